@@ -1,0 +1,61 @@
+"""Outlier rejection, group means and precision for absolute gravimeters.
+
+Gravity is in µGal and time in UTC throughout.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from gravimeter.errors import GravimeterError, InputError, ServiceError, SettingsError, StoreChanged
+
+__version__ = "0.1.0"
+__all__ = [
+    "Campaign",
+    "GravimeterError",
+    "Group",
+    "InputError",
+    "Reduction",
+    "Reductions",
+    "Replay",
+    "Screening",
+    "ServiceError",
+    "SettingsError",
+    "StoreChanged",
+    "earth_tide",
+    "lof",
+    "reduce_group",
+    "reduce_groups",
+    "replay",
+    "screen",
+    "subscribe",
+]
+
+if TYPE_CHECKING:
+    from gravimeter.client.subscription import subscribe
+    from gravimeter.core.rejection import Reduction, Reductions, reduce_group, reduce_groups
+    from gravimeter.core.results import Campaign, Group
+    from gravimeter.core.scores import lof
+    from gravimeter.core.tide import earth_tide
+    from gravimeter.recorded.replaying import Replay, replay
+    from gravimeter.screening.rows import Screening, screen
+else:
+    # Loaded on first use, so that a subscriber never waits for Numba.
+    _HOMES = {
+        "client.subscription": ("subscribe",),
+        "core.rejection": ("Reduction", "Reductions", "reduce_group", "reduce_groups"),
+        "core.results": ("Campaign", "Group"),
+        "core.scores": ("lof",),
+        "core.tide": ("earth_tide",),
+        "recorded.replaying": ("Replay", "replay"),
+        "screening.rows": ("Screening", "screen"),
+    }
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f"gravimeter.{home}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'gravimeter' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

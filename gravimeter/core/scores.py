@@ -1,0 +1,74 @@
+"""Local outlier factors."""
+
+import operator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gravimeter.errors import InputError, SettingsError
+from kernels.codes import LARGEST
+from kernels.compiler import Floats
+from kernels.lof import score_groups
+from kernels.plane import score_points
+
+_FLOAT = np.dtype(np.float64)
+
+
+def lof(values: ArrayLike, k: int = 10, positions: ArrayLike | None = None) -> Floats:
+    """Exact local outlier factors (Breunig et al. 2000), with every tie in the neighbourhood.
+
+    The last axis of `values` is the drops, of which there must be more than `k`. With
+    `positions`, the points are (position, value). Beside more than `k` equal points a score is
+    infinite, as in R's `dbscan::lof`.
+    """
+    drops = as_floats(values)
+    n = drops.shape[-1]
+    if type(k) is not int or not 0 < k < n:
+        k = _checked_k(k, n)
+    if positions is not None:
+        return _in_plane(drops, k, as_floats(positions))
+    scores = np.empty(drops.size)
+    flat = drops.ndim == 1
+    if not score_groups(drops if flat else drops.ravel(), n, k, scores):
+        _require_finite(drops, "values")
+    return scores if flat else scores.reshape(drops.shape)
+
+
+def as_floats(values: ArrayLike) -> Floats:
+    """The one kind of array that kernels are compiled for. Masked values become NaN."""
+    if type(values) is np.ndarray and values.dtype is _FLOAT and values.ndim and values.flags.carray:
+        return values
+    try:
+        if isinstance(values, np.ma.MaskedArray):
+            values = values.astype(float).filled(np.nan)
+        return np.array(values, _FLOAT, order="C", ndmin=1)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"expected numbers, in rows of equal length: {error}") from None
+
+
+def _checked_k(k: int, n: int) -> int:
+    if not hasattr(k, "__index__") or k < 1:
+        raise SettingsError(f"k must be a whole number from 1, not {k!r}")
+    if k >= n:
+        raise InputError(f"LOF with k = {k} needs more than {k} values, and there are {n}")
+    return operator.index(k)
+
+
+def _require_finite(array: Floats, name: str) -> None:
+    bad = array[~(np.abs(array) <= LARGEST)]
+    if len(bad):
+        raise InputError(f"{name} must be finite, and at most {LARGEST:g}; found {bad[0]}")
+
+
+def _in_plane(values: Floats, k: int, positions: Floats) -> Floats:
+    if positions.shape not in (values.shape, values.shape[-1:]):
+        raise InputError(f"positions have shape {positions.shape}, and values {values.shape}")
+    _require_finite(values, "values")
+    _require_finite(positions, "positions")
+    points, scores = positions + 1j * values, np.empty(values.shape)
+    for row in np.ndindex(values.shape[:-1]):
+        distinct, places, weights = np.unique(points[row], return_inverse=True, return_counts=True)
+        scored = np.empty(len(distinct))
+        score_points(distinct.view(_FLOAT).reshape(-1, 2), weights, k, scored)
+        scores[row] = scored[places]
+    return scores

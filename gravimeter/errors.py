@@ -1,0 +1,35 @@
+"""Errors whose message is meant for the user."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GravimeterError(Exception):
+    """The base of every error that names its own cause."""
+
+
+class SettingsError(GravimeterError, ValueError):
+    """A setting or an argument is wrong."""
+
+
+class InputError(GravimeterError, ValueError):
+    """Data cannot be read, or is ambiguous."""
+
+
+class ServiceError(GravimeterError):
+    """The service cannot start, or does not answer."""
+
+
+class StoreChanged(ServiceError):
+    """Another store is behind the endpoint, so that `seq` no longer means the same groups."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A hint to append to a message about a misspelt word; empty if nothing is close."""
+    close = difflib.get_close_matches(word, list(choices), n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+def quoted(text: str | bytes, most: int = 80) -> str:
+    """Outside text for a message: shortened, and with control characters escaped."""
+    return repr(text[:most]).removeprefix("b") + ("..." if len(text) > most else "")

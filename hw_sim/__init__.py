@@ -1,0 +1,1 @@
+"""A simulated absolute gravimeter: its noise, its faults and its links."""

@@ -1,0 +1,67 @@
+"""The numbers by which kernels and their callers name things. It needs no Numba."""
+
+from enum import IntEnum
+
+LARGEST = 1e100  # beyond this a value is no reading, and its square could overflow
+LARGEST_GROUP = 100_000  # drops; a group that never ends is closed here
+FEWEST_DROPS = 20  # the least that Wu, Teng and Wang ask of a group
+
+
+class Code(IntEnum):
+    @property
+    def label(self) -> str:
+        """The name that users see."""
+        return self.name.lower().replace("_", "-")
+
+
+class Method(Code):
+    GUARDED_LOF = 0
+    LOF = 1
+    LOF_2D = 2
+    THREE_SIGMA = 3
+    SIGMA_CLIP = 4
+    BOX_PLOT = 5
+
+
+class Reason(Code):
+    """Why a drop was rejected."""
+
+    KEPT = 0
+    INVALID = 1
+    LOF = 2
+    FAR = 3
+    STEP = 4
+    SHAKING = 5
+    STUCK = 6
+    SIGMA = 7
+    MILD = 8
+    EXTREME = 9
+
+
+class Flag(Code):
+    """Why a group needs attention, as bits."""
+
+    EMPTY = 1 << 0
+    SHORT = 1 << 1
+    NO_SCATTER = 1 << 2
+    MANY_REJECTED = 1 << 3
+    RUN_CUT = 1 << 4
+    TWO_LEVELS = 1 << 5
+    NOISY = 1 << 6
+    OFFSET = 1 << 7
+    CONTINUATION = 1 << 8
+    INCOMPLETE = 1 << 9
+    UNCORRECTED = 1 << 10
+    INTERPOLATED = 1 << 11
+
+
+class Kind(Code):
+    """What an entry in the stream of drops is."""
+
+    DROP = 0
+    REPEAT = 1  # a retransmission
+    SILENCE = 2  # no drop: the open group ends here
+
+
+# Columns of a group's summary. The last two describe its last drop.
+MEAN, SCATTER, PRECISION, UNCERTAINTY, N_KEPT, FLAGS, LAST_REASON, LAST_SCORE, COLUMNS = range(9)

@@ -1,0 +1,30 @@
+"""Tukey's box plot. Plain Python, so that tables are screened without loading Numba."""
+
+from typing import Any, NamedTuple
+
+
+class Box(NamedTuple):
+    """Beyond the inner fences a value is a mild outlier, beyond the outer ones an extreme one."""
+
+    q1: float
+    median: float
+    q3: float
+    inner_low: float
+    inner_high: float
+    outer_low: float
+    outer_high: float
+
+
+def box(ordered: Any, by_rank: bool) -> Box:
+    """Describe sorted values, with numpy's `linear` quartiles or, by rank, its `inverted_cdf`."""
+    n = len(ordered)
+
+    def quartile(quarters: int) -> float:
+        if by_rank:
+            return float(ordered[(n * quarters - 1) // 4])
+        place, rest = (n - 1) * quarters // 4, (n - 1) * quarters % 4
+        return float(ordered[place] + (ordered[min(place + 1, n - 1)] - ordered[place]) * rest / 4)
+
+    q1, q3 = quartile(1), quartile(3)
+    iqr = q3 - q1
+    return Box(q1, quartile(2), q3, q1 - 1.5 * iqr, q3 + 1.5 * iqr, q1 - 3 * iqr, q3 + 3 * iqr)

@@ -1,0 +1,29 @@
+"""Scratch memory: two arrays with named rows, allocated once for any number of groups."""
+
+from kernels.compiler import inner
+
+LANES = 8  # loops run to a multiple of this, so that no scalar remainder follows the vector loop
+TAPS = 10  # neighbours looked at in one pass: a constant, so that k = 10 is one unrolled pass
+
+# Rows of `work`, for floats. LOF needs only the first LOF_ROWS.
+VALUES, ORDERED, POINT, WEIGHT, RADIUS, DENSITY, COUNT, TOTAL, LOF_ROWS = range(9)
+SCORE, SUBSET, SIGMAS, GAIN, SERIES, FLOAT_ROWS = range(LOF_ROWS, LOF_ROWS + 6)
+# Rows of `index`, for integers.
+RANK, SLOT, SPARE, TALLY, REASON, ACTIVE, PLACE, INT_ROWS = range(8)
+
+
+@inner
+def rounded_up(n: int) -> int:
+    return (n + LANES - 1) & -LANES
+
+
+@inner
+def margin(k: int) -> int:
+    """The padding on each side of the sorted arrays."""
+    return rounded_up(k + TAPS)
+
+
+@inner
+def width(n: int, k: int) -> int:
+    """The length of a row, for groups of up to n values."""
+    return rounded_up(n) + 2 * margin(k) + LANES
