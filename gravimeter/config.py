@@ -3,6 +3,7 @@
 import json
 import textwrap
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,12 @@ from gravimeter.settings import Settings, declared
 PATHS = ("store", "keys")  # relative to the file, wherever the command is run
 
 
-def read(path: str | Path) -> dict[str, Any]:
-    """The settings that a TOML file gives, by name."""
+def given_settings(path: str | Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that the user gave, by name: those in the file, and over them the others."""
+    return {**(_read(path) if path else {}), **overrides}
+
+
+def _read(path: str | Path) -> dict[str, Any]:
     try:
         document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -31,31 +31,57 @@ class Rejection(Struct, frozen=True):
 
     method: Annotated[str, _about("The rejection method.", None, *METHODS)] = "guarded-lof"
     k: Annotated[int, Meta(ge=1, le=LARGEST_GROUP), _about("LOF's number of neighbours.")] = 10
-    threshold: Annotated[float, Meta(gt=0), _about("The LOF score above which a drop is a suspect.")] = 2.0
+    threshold: Annotated[
+        float, Meta(gt=0), _about("The LOF score above which a drop is a suspect.")
+    ] = 2.0
     sigmas: Annotated[float, Meta(gt=0), _about("The limit of three-sigma and sigma-clip.")] = 3.0
 
 
 class Grouping(Struct, frozen=True):
     """How drops are grouped."""
 
-    group_size: Annotated[int, _between(1, LARGEST_GROUP), _about("Drops in a group, where they have no group number.")] = 100
+    group_size: Annotated[
+        int,
+        _between(1, LARGEST_GROUP),
+        _about("Drops in a group, where they have no group number."),
+    ] = 100
 
 
 class Station(Struct, frozen=True):
     """The station, and the corrections that are added to each drop."""
 
     station: Annotated[str | None, _about("Its name, for reports.", "Changping")] = None
-    latitude: Annotated[Annotated[float, _between(-90, 90)] | None, _about("Degrees north.", 40.2)] = None
-    longitude: Annotated[Annotated[float, _between(-180, 360)] | None, _about("Degrees east.", 116.2)] = None
-    elevation: Annotated[Annotated[float, _between(-5000, 9000)] | None, _about("Metres above sea level.", 100.0)] = None
-    tide: Annotated[bool, _about("Remove the solid Earth tide. Needs latitude and longitude.")] = False
+    latitude: Annotated[
+        Annotated[float, _between(-90, 90)] | None, _about("Degrees north.", 40.2)
+    ] = None
+    longitude: Annotated[
+        Annotated[float, _between(-180, 360)] | None, _about("Degrees east.", 116.2)
+    ] = None
+    elevation: Annotated[
+        Annotated[float, _between(-5000, 9000)] | None, _about("Metres above sea level.", 100.0)
+    ] = None
+    tide: Annotated[bool, _about("Remove the solid Earth tide. Needs latitude and longitude.")] = (
+        False
+    )
     pressure: Annotated[bool, _about("Correct for air pressure. Needs elevation.")] = False
     admittance: Annotated[float, _between(0, 1), _about("Of air pressure, in µGal/hPa.")] = 0.3
-    polar_x: Annotated[Annotated[float, _between(-1, 1)] | None, _about("The pole's x, in arcseconds, to correct for polar motion.", 0.0077)] = None
-    polar_y: Annotated[Annotated[float, _between(-1, 1)] | None, _about("The pole's y, in arcseconds.", 0.3817)] = None
-    measured_height: Annotated[float | None, _about("The height that the instrument measures at, in cm.", 71.67)] = None
-    target_height: Annotated[float | None, _about("The height to transfer gravity to, in cm.", 100.0)] = None
-    gradient: Annotated[Annotated[float, _between(-10, 0)] | None, _about("The vertical gradient for that transfer, in µGal/cm.", -3.086)] = None
+    polar_x: Annotated[
+        Annotated[float, _between(-1, 1)] | None,
+        _about("The pole's x, in arcseconds, to correct for polar motion.", 0.0077),
+    ] = None
+    polar_y: Annotated[
+        Annotated[float, _between(-1, 1)] | None, _about("The pole's y, in arcseconds.", 0.3817)
+    ] = None
+    measured_height: Annotated[
+        float | None, _about("The height that the instrument measures at, in cm.", 71.67)
+    ] = None
+    target_height: Annotated[
+        float | None, _about("The height to transfer gravity to, in cm.", 100.0)
+    ] = None
+    gradient: Annotated[
+        Annotated[float, _between(-10, 0)] | None,
+        _about("The vertical gradient for that transfer, in µGal/cm.", -3.086),
+    ] = None
 
     def __post_init__(self) -> None:
         needs = {
@@ -75,32 +101,84 @@ class Station(Struct, frozen=True):
 class Input(Struct, frozen=True):
     """How the instrument's lines, or a recorded file, are read."""
 
-    format: Annotated[str | None, _about("The wire format. Unset: frame on a serial link, json on ZMQ; a file shows its own.", "frame", "frame", "json", "columns")] = None
-    columns: Annotated[str | None, _about("The columns in order (time,-,gravity), or by their headers (gravity=g_corr,time=utc).", "time,gravity")] = None
-    unit: Annotated[str | None, _about("Of gravity: uGal, mGal, Gal, nm/s2, um/s2 or m/s2. Unset: a file's own, else uGal.", "mGal")] = None
-    separator: Annotated[str | None, _about("Between columns: one character, tab or space. Unset: the usual ones.", ";")] = None
+    format: Annotated[
+        str | None,
+        _about(
+            "The wire format. Unset: frame on a serial link, json on ZMQ; a file shows its own.",
+            "frame",
+            "frame",
+            "json",
+            "columns",
+        ),
+    ] = None
+    columns: Annotated[
+        str | None,
+        _about(
+            "The columns in order (time,-,gravity), or by their headers (gravity=g_corr,time=utc).",
+            "time,gravity",
+        ),
+    ] = None
+    unit: Annotated[
+        str | None,
+        _about(
+            "Of gravity: uGal, mGal, Gal, nm/s2, um/s2 or m/s2. Unset: a file's own, else uGal.",
+            "mGal",
+        ),
+    ] = None
+    separator: Annotated[
+        str | None,
+        _about("Between columns: one character, tab or space. Unset: the usual ones.", ";"),
+    ] = None
     encoding: Annotated[str, _about("Of a file, such as gbk, latin-1 or utf-16.")] = "utf-8"
-    time_zone: Annotated[str | None, _about("Of times that name none: UTC, +08:00 or Asia/Shanghai.", "UTC")] = None
-    date_order: Annotated[str | None, _about("Of dates like 01/02/2024: day or month first.", "dmy", "dmy", "mdy")] = None
+    time_zone: Annotated[
+        str | None, _about("Of times that name none: UTC, +08:00 or Asia/Shanghai.", "UTC")
+    ] = None
+    date_order: Annotated[
+        str | None,
+        _about("Of day, month and year in dates like 01/02/2024.", "dmy", "dmy", "mdy", "ymd"),
+    ] = None
 
 
 class Service(Struct, frozen=True):
     """The link to the instrument, the store, and the subscribers."""
 
-    source: Annotated[str | None, _about("A serial device, a pyserial URL, or the instrument's ZMQ PUB endpoint.", "/dev/ttyUSB0")] = None
+    source: Annotated[
+        str | None,
+        _about(
+            "A serial device, a pyserial URL, or the instrument's ZMQ PUB endpoint.", "/dev/ttyUSB0"
+        ),
+    ] = None
     baud: Annotated[int, _between(50, 20_000_000), _about("The serial port's speed.")] = 115200
-    framing: Annotated[str, Meta(pattern="^[5-8][NEOMS][12]$"), _about("Its data bits, parity and stop bits.")] = "8N1"
-    silence: Annotated[float, Meta(gt=0), _about("Seconds without a drop, with the link up, that close a group.")] = 600.0
-    store: Annotated[str | None, _about("The SQLite file. Unset: drops.sqlite in the user's data folder.", "drops.sqlite")] = None
-    publish: Annotated[str, _about("The ZMQ endpoint for results; history is on the next port.")] = DEFAULT_ENDPOINT
-    keys: Annotated[str | None, _about("The folder made by `gravimeter keys`. Needed to publish beyond loopback.", "keys")] = None
+    framing: Annotated[
+        str, Meta(pattern="^[5-8][NEOMS][12]$"), _about("Its data bits, parity and stop bits.")
+    ] = "8N1"
+    silence: Annotated[
+        float, Meta(gt=0), _about("Seconds without a drop, with the link up, that close a group.")
+    ] = 600.0
+    store: Annotated[
+        str | None,
+        _about("The SQLite file. Unset: drops.sqlite in the user's data folder.", "drops.sqlite"),
+    ] = None
+    publish: Annotated[
+        str, _about("The ZMQ endpoint for results; history is on the next port.")
+    ] = DEFAULT_ENDPOINT
+    keys: Annotated[
+        str | None,
+        _about("The folder made by `gravimeter keys`. Needed to publish beyond loopback.", "keys"),
+    ] = None
 
 
 class Result(Struct, frozen=True):
     """How a replay's groups become the campaign's result."""
 
-    budget: Annotated[dict[str, Annotated[float, Meta(ge=0)]], _about("Further standard uncertainties by name, in µGal.", {"laser": 0.05, "setup": 1.0})] = field(default_factory=dict)
-    exclude: Annotated[tuple[int | str, ...], _about("Groups to leave out: by number (3, 5-7), or by seq (@12).", [3, "5-7"])] = ()
+    budget: Annotated[
+        dict[str, Annotated[float, Meta(ge=0)]],
+        _about("Further standard uncertainties by name, in µGal.", {"laser": 0.05, "setup": 1.0}),
+    ] = field(default_factory=dict)
+    exclude: Annotated[
+        tuple[int | str, ...],
+        _about("Groups to leave out: by number (3, 5-7), or by seq (@12).", [3, "5-7"]),
+    ] = ()
 
 
 class Settings(Struct, frozen=True):
@@ -145,16 +223,24 @@ def declared() -> dict[str, Setting]:
 
 def build(given: Mapping[str, Any]) -> Settings:
     """Check settings that are given by name; the rest keep their defaults."""
-    sections: dict[str, dict[str, Any]] = {section: {} for section in Settings.__annotations__}
-    for name, value in given.items():
-        if name not in declared():
-            raise SettingsError(f"there is no setting {name!r}{suggestion(name, declared())}")
-        sections[declared()[name].section][name] = _checked(name, value)
-    records = Settings.__annotations__
-    return Settings(**{section: records[section](**part) for section, part in sections.items()})
+    checked, records = check_each(given), Settings.__annotations__
+    return Settings(
+        **{section: record(**in_section(section, checked)) for section, record in records.items()}
+    )
+
+
+def in_section(section: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if declared()[name].section == section}
+
+
+def check_each(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Each by itself, since what one needs may yet come from a store."""
+    return {name: _checked(name, value) for name, value in given.items()}
 
 
 def _checked(name: str, value: Any) -> Any:
+    if name not in declared():
+        raise SettingsError(f"there is no setting {name!r}{suggestion(name, declared())}")
     setting = declared()[name]
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
@@ -169,5 +255,7 @@ def _checked(name: str, value: Any) -> Any:
     if any(isinstance(number, float) and not math.isfinite(number) for number in numeric):
         raise SettingsError(f"{name} cannot be {value}: it must be finite")
     if setting.choices and checked is not None and checked not in setting.choices:
-        raise SettingsError(f"{name} cannot be {quoted(checked)}: choose from {', '.join(setting.choices)}")
+        raise SettingsError(
+            f"{name} cannot be {quoted(checked)}: choose from {', '.join(setting.choices)}"
+        )
     return checked

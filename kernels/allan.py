@@ -6,7 +6,9 @@ from kernels.compiler import Codes, Floats, Ints, entry
 
 
 @entry
-def add_differences(values: Floats, reasons: Codes, bounds: Ints, squares: Floats, pairs: Ints) -> None:
+def add_differences(
+    values: Floats, reasons: Codes, bounds: Ints, squares: Floats, pairs: Ints
+) -> None:
     """At each level j, add up the squared differences between adjacent means of 2**j drops."""
     means = np.empty(len(values))
     for group in range(len(bounds)):

@@ -17,7 +17,18 @@ RUNNING_DROPS = 500  # a provisional verdict looks no further back
 
 
 @entry
-def place_drops(drops: Records, group_size: int, correction: float, cursors: Records, memory: Records, tape: Records, values: Floats, windows: Ints, groups: Records, bounds: Ints) -> int:
+def place_drops(
+    drops: Records,
+    group_size: int,
+    correction: float,
+    cursors: Records,
+    memory: Records,
+    tape: Records,
+    values: Floats,
+    windows: Ints,
+    groups: Records,
+    bounds: Ints,
+) -> int:
     """Add drops to the tape, and their corrected values beside it. Return how many groups closed.
 
     Closed groups go into `groups` and `bounds`. `windows` gets each drop's group so far.
@@ -133,7 +144,9 @@ def _is_gap(drop: Records, cursor: Records, memory: Records) -> bool:
         return False
     dwarfed = intervals = 0
     for back in range(1, min(cursor.seen, REMEMBERED_DROPS)):
-        interval = abs(memory[_earlier(cursor, back)].time - memory[_earlier(cursor, back + 1)].time)
+        interval = abs(
+            memory[_earlier(cursor, back)].time - memory[_earlier(cursor, back + 1)].time
+        )
         intervals += interval > 0
         dwarfed += 0 < GAP_INTERVALS * interval < step
         if intervals == 5:

@@ -10,7 +10,25 @@ import numpy as np
 from kernels.codes import LARGEST
 from kernels.compiler import Floats, Ints, entry, inner
 from kernels.ordering import rank
-from kernels.workspace import (COUNT, DENSITY, INT_ROWS, LANES, LOF_ROWS, ORDERED, POINT, RADIUS, RANK, SLOT, TAPS, TOTAL, VALUES, WEIGHT, margin, rounded_up, width)
+from kernels.workspace import (
+    COUNT,
+    DENSITY,
+    INT_ROWS,
+    LANES,
+    LOF_ROWS,
+    ORDERED,
+    POINT,
+    RADIUS,
+    RANK,
+    SLOT,
+    TAPS,
+    TOTAL,
+    VALUES,
+    WEIGHT,
+    margin,
+    rounded_up,
+    width,
+)
 
 
 @entry

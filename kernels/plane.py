@@ -15,7 +15,11 @@ SLACK = 1 + 1e-14  # squares that differ by less may have one root, and then the
 def score_points(points: Floats, weights: Ints, k: int, scores: Floats) -> None:
     """Score distinct (x, y) rows, each of which stands for `weights` equal points."""
     n = len(points)
-    order, axes, stack = np.empty(n, np.int64), np.empty(n, np.int64), np.empty((DEPTH, 2), np.int64)
+    order, axes, stack = (
+        np.empty(n, np.int64),
+        np.empty(n, np.int64),
+        np.empty((DEPTH, 2), np.int64),
+    )
     _build_tree(points, order, axes, stack)
     placed, weight = np.empty((n, 2)), np.empty(n, np.int64)
     for i in range(n):
@@ -102,7 +106,16 @@ def _select(points: Floats, axis: int, order: Ints, low: int, high: int, place: 
 
 
 @inner
-def _search(i: int, points: Floats, weight: Ints, axes: Ints, nearest: Floats, stack: Ints, gaps: Floats, found: Ints) -> tuple[float, int]:
+def _search(
+    i: int,
+    points: Floats,
+    weight: Ints,
+    axes: Ints,
+    nearest: Floats,
+    stack: Ints,
+    gaps: Floats,
+    found: Ints,
+) -> tuple[float, int]:
     """List the points within point i's k-distance. Return that distance and their number."""
     k, count = len(nearest), 0
     for place in range(k):

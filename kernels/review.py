@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from kernels.codes import COLUMNS, FEWEST_DROPS, FLAGS, MEAN, N_KEPT, PRECISION, SCATTER, UNCERTAINTY, Flag
+from kernels.codes import (
+    COLUMNS,
+    FEWEST_DROPS,
+    FLAGS,
+    MEAN,
+    N_KEPT,
+    PRECISION,
+    SCATTER,
+    UNCERTAINTY,
+    Flag,
+)
 from kernels.compiler import Codes, Floats, Ints, Records, entry, inner
 from kernels.records import NONE, REMEMBERED_GROUPS
 
@@ -12,7 +22,18 @@ FEWEST_RECENT = 3
 
 
 @entry
-def review_groups(groups: Records, bounds: Ints, summaries: Floats, tape: Records, values: Floats, scores: Floats, reasons: Codes, seq: int, recent: Records, rejected: Records) -> int:
+def review_groups(
+    groups: Records,
+    bounds: Ints,
+    summaries: Floats,
+    tape: Records,
+    values: Floats,
+    scores: Floats,
+    reasons: Codes,
+    seq: int,
+    recent: Records,
+    rejected: Records,
+) -> int:
     """Number the groups on from `seq`; group s is remembered in `recent[s % REMEMBERED_GROUPS]`.
 
     Return how many drops were listed in `rejected`.

@@ -18,7 +18,9 @@ def above_threshold(scores: Floats, threshold: float, reasons: Ints) -> None:
 
 
 @inner
-def beyond_sigmas(values: Floats, ordered: Floats, sigmas: float, repeat: bool, reasons: Ints) -> None:
+def beyond_sigmas(
+    values: Floats, ordered: Floats, sigmas: float, repeat: bool, reasons: Ints
+) -> None:
     """One pass rejects at the limit too, as the paper does; Micro-g's g repeats, and does not."""
     low, high = 0, len(ordered)
     while high - low > 1:

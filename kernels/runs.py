@@ -47,7 +47,11 @@ def _best_stretch(gain: Floats, calm: float) -> tuple[int, int]:
         floor = min(total, max(floor, total - calm))
         base, begun = total if lost else base, i + 1 if lost else begun
         better = total - base > best
-        best, start, stop = max(best, total - base), begun if better else start, i + 1 if better else stop
+        best, start, stop = (
+            max(best, total - base),
+            begun if better else start,
+            i + 1 if better else stop,
+        )
     return start, stop
 
 
@@ -89,7 +93,9 @@ def _loud_run(sigmas: Floats, work: Floats) -> tuple[int, int, int]:
 
 
 @inner
-def _loudest(sigmas: Floats, centre: float, scale: float, share: float, gain: Floats) -> tuple[int, int]:
+def _loudest(
+    sigmas: Floats, centre: float, scale: float, share: float, gain: Floats
+) -> tuple[int, int]:
     """The gain is a drop's log odds of a larger scatter, capped so that one spike makes no run."""
     weight, cost = 0.4 / (scale * scale), 1 + 2 * share
     for i in range(len(sigmas)):

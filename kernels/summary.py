@@ -4,7 +4,17 @@ import math
 
 import numpy as np
 
-from kernels.codes import (FEWEST_DROPS, FLAGS, MEAN, N_KEPT, PRECISION, SCATTER, UNCERTAINTY, Flag, Reason)
+from kernels.codes import (
+    FEWEST_DROPS,
+    FLAGS,
+    MEAN,
+    N_KEPT,
+    PRECISION,
+    SCATTER,
+    UNCERTAINTY,
+    Flag,
+    Reason,
+)
 from kernels.compiler import Floats, Ints, inner
 from kernels.moments import lagged_product, sum_of, within
 from kernels.ordering import sort_subset
@@ -93,7 +103,9 @@ def _is_hollow(residuals: Floats, scatter: float) -> bool:
 
 
 @inner
-def _distance_to_rival(n: int, kept: int, mean: float, scatter: float, work: Floats, index: Ints) -> float:
+def _distance_to_rival(
+    n: int, kept: int, mean: float, scatter: float, work: Floats, index: Ints
+) -> float:
     """How far off the densest cluster of rejected drops lies, or 0 if it is too small to rival."""
     reasons, rejected, count = index[REASON], index[PLACE], 0
     for i in range(n):

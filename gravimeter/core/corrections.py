@@ -42,9 +42,13 @@ class Corrector:
     def __init__(self, station: Station, included: Included) -> None:
         self._station = station
         place: tuple[Any, Any] = station.latitude, station.longitude
-        self.varying = [name for name in FIELDS if getattr(station, name) and name not in included.corrections]
+        self.varying = [
+            name for name in FIELDS if getattr(station, name) and name not in included.corrections
+        ]
         self.constants: dict[str, float] = {}
-        self.height_cm = included.height_cm if "height" in included.corrections else station.measured_height
+        self.height_cm = (
+            included.height_cm if "height" in included.corrections else station.measured_height
+        )
         if station.polar_x is not None and "polar" not in included.corrections:
             self.constants["polar"] = polar_motion(*place, station.polar_x, station.polar_y or 0.0)
         if station.target_height is not None and "height" not in included.corrections:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from gravimeter.core import drops as make
 from gravimeter.core.corrections import Corrector, Included
 from gravimeter.core.drops import Drops
 from gravimeter.core.rejection import rule
-from gravimeter.core.results import REASONS, Group, Rejected, Setup, flag_names, moment
+from gravimeter.core.results import REASONS, Group, Setup
 from gravimeter.settings import Settings
 from kernels.codes import COLUMNS, LAST_REASON, LAST_SCORE, MEAN, Kind, Reason
 from kernels.compiler import Codes, Floats, Ints, Records
@@ -89,13 +89,33 @@ class Pipeline:
     def open_drops(self) -> int:
         return self._stop - self._start
 
+    def open_group(self) -> tuple[int | None, int, int | None]:
+        """Its number, its drops so far, and how many it should get."""
+        if not self.open_drops:
+            return None, 0, None
+        number, _, size = self._tape.item(self._stop - 1)[:3]
+        if number == NONE:
+            return None, self.open_drops, size or self._group_size
+        return number, self.open_drops, size or None
+
     def feed(self, drops: Drops) -> Closed | None:
         """Take drops, marking the repeats among them. Return the groups that they close."""
         self._make_room(len(drops))
         corrector = self.corrector
         if corrector.varying:
             corrector.apply(drops)
-        count = place_drops(drops, self._group_size, corrector.constant, self._cursor, self._memory, self._tape, self._values, self._windows, self._groups, self._bounds)
+        count = place_drops(
+            drops,
+            self._group_size,
+            corrector.constant,
+            self._cursor,
+            self._memory,
+            self._tape,
+            self._values,
+            self._windows,
+            self._groups,
+            self._bounds,
+        )
         self._start, self._stop, _, _, _, self.missed, self.repeated, _ = self._cursor.item()
         return self._reduce(self._groups[:count], self._bounds[:count]) if count else None
 
@@ -104,21 +124,40 @@ class Pipeline:
         start, stop, tape, values = self._start, self._stop, self._tape, self._values
         if count > len(self._windows):
             self._windows = np.empty((count, 2), np.int64)
-            self._groups, self._bounds = np.empty(count + 1, GROUP), np.empty((count + 1, 2), np.int64)
+            self._groups, self._bounds = (
+                np.empty(count + 1, GROUP),
+                np.empty((count + 1, 2), np.int64),
+            )
         if stop - start + count > len(tape):
             size = 2 * (stop - start) + count + 128
             self._tape, self._values = np.empty(size, DROP), np.empty(size)
             self._rejected = np.empty(size, REJECTED)
         if start or tape is not self._tape:
-            self._tape[: stop - start], self._values[: stop - start] = tape[start:stop], values[start:stop]
+            self._tape[: stop - start], self._values[: stop - start] = (
+                tape[start:stop],
+                values[start:stop],
+            )
             self._cursor["start"], self._cursor["stop"] = 0, stop - start
 
     def _reduce(self, groups: Records, bounds: Ints) -> Closed:
         drops, values = self._tape[: self._start], self._values[: self._start]
-        lacking = self.corrector.fill(drops, values, groups, bounds) if self.corrector.varying else 0
+        lacking = (
+            self.corrector.fill(drops, values, groups, bounds) if self.corrector.varying else 0
+        )
         groups["setup"] = self._setup + lacking
         scores, reasons, summaries = self._rule.judge(values, bounds, drops["drop"])
-        listed = review_groups(groups, bounds, summaries, drops, values, scores, reasons, self.seq, self._recent, self._rejected)
+        listed = review_groups(
+            groups,
+            bounds,
+            summaries,
+            drops,
+            values,
+            scores,
+            reasons,
+            self.seq,
+            self._recent,
+            self._rejected,
+        )
         self.seq += len(groups)
         return Closed(groups, self._rejected[:listed], bounds, drops, values, scores, reasons)
 
@@ -127,7 +166,9 @@ class Pipeline:
         windows, values = self._windows[: len(drops)], self._values[: self._stop]
         summaries = self._rule.judge(values, windows, self._tape["drop"])[2].tolist()
         rows = self._tape["row"]
-        for i, ((start, stop), row) in enumerate(zip(windows.tolist(), drops["row"].tolist(), strict=True)):
+        for i, ((start, stop), row) in enumerate(
+            zip(windows.tolist(), drops["row"].tolist(), strict=True)
+        ):
             if not stop:
                 yield Provisional(Kind.REPEAT.label)
                 continue
@@ -139,26 +180,10 @@ class Pipeline:
             verdict = "rejected" if reason else "kept"
             if stop - start < FEWEST_FOR_VERDICT and reason != Reason.INVALID:
                 verdict, reason = "pending", 0
-            yield Provisional(verdict, REASONS[reason] or None, values.item(stop - 1), summary[LAST_SCORE], summary[MEAN])
-
-
-def describe(groups: Records, rejected: Records, setups: Sequence[Setup]) -> Iterator[Group]:
-    """Turn records into results."""
-    drops = [
-        Rejected(drop, _finite(gravity), _finite(corrected), _finite(score), REASONS[reason])
-        for drop, gravity, corrected, score, reason in rejected.tolist()
-    ]
-    first = 0
-    for seq, number, n, kept, missing, flags, _, start, end, *statistics, place in groups.tolist():
-        setup, last = setups[place], first + n - kept
-        mean, scatter, precision, uncertainty = statistics if kept > 1 else map(_finite, statistics)
-        yield Group(
-            seq, None if number == NONE else number, moment(start), moment(end), n, kept, missing,
-            mean, scatter, precision, uncertainty,
-            setup.method, setup.corrections, setup.height_cm, flag_names(flags), tuple(drops[first:last]),
-        )  # fmt: skip
-        first = last
-
-
-def _finite(number: Any) -> float | None:
-    return number if math.isfinite(number) else None
+            yield Provisional(
+                verdict,
+                REASONS[reason] or None,
+                values.item(stop - 1),
+                summary[LAST_SCORE],
+                summary[MEAN],
+            )

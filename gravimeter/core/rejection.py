@@ -29,7 +29,9 @@ class Rule(NamedTuple):
     threshold: float
     sigmas: float
 
-    def judge(self, values: Floats, bounds: Ints, numbers: Any = None) -> tuple[Floats, Codes, Floats]:
+    def judge(
+        self, values: Floats, bounds: Ints, numbers: Any = None
+    ) -> tuple[Floats, Codes, Floats]:
         """Scores and reasons for the drops, and flat summaries, of each `values[start:stop]`.
 
         `numbers` are the drops' own, for `lof-2d`.
@@ -45,7 +47,9 @@ class Rule(NamedTuple):
                 positions = valid if numbers is None or numbers[valid].min() < 0 else numbers[valid]
                 k = self.k if self.k < len(valid) else len(valid) // 2
                 scores[valid] = lof(values[valid], k, positions)
-            judge_groups(values, bounds[i : i + 1], *self, scores, reasons, summaries[i * COLUMNS :])
+            judge_groups(
+                values, bounds[i : i + 1], *self, scores, reasons, summaries[i * COLUMNS :]
+            )
         return scores, reasons, summaries
 
 
@@ -121,7 +125,9 @@ def reduce_group(
         raise InputError(f"a group has one axis, not shape {drops.shape}; see reduce_groups")
     scores, codes, summary = rule(method, k, threshold, sigmas).judge(drops, _whole(len(drops)))
     mean, scatter, precision, uncertainty, n_kept, flags, _, _ = summary.tolist()
-    return Reduction(mean, scatter, precision, uncertainty, int(n_kept), flag_names(flags), scores, codes)
+    return Reduction(
+        mean, scatter, precision, uncertainty, int(n_kept), flag_names(flags), scores, codes
+    )
 
 
 def reduce_groups(
@@ -146,7 +152,9 @@ def reduce_groups(
         scores, codes, summaries = map(np.concatenate, zip(*parts, strict=True))
     else:
         scores, codes, summaries = judge_rows(drops)
-    return Reductions(scores.reshape(drops.shape), codes.reshape(drops.shape), summaries.reshape(-1, COLUMNS))
+    return Reductions(
+        scores.reshape(drops.shape), codes.reshape(drops.shape), summaries.reshape(-1, COLUMNS)
+    )
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,11 +1,15 @@
 """Results as users and subscribers see them. In JSON, NaN and infinity are null."""
 
 import functools
+import math
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 from msgspec import Struct
 
 from kernels.codes import Flag, Reason
+from kernels.records import NONE
 
 REASONS = tuple(reason.label if reason else "" for reason in Reason)
 EARLIEST = 1e8  # a time before 1973 is a stopwatch's, or an unset clock's: it has no date
@@ -123,3 +127,25 @@ class Campaign(Struct, frozen=True):
     left_out: tuple[LeftOut, ...]
     steps: tuple[Step, ...]
     allan: tuple[AllanPoint, ...]
+
+
+def describe(groups: Any, rejected: Any, setups: Sequence[Setup]) -> Iterator[Group]:
+    """Turn records into results."""
+    drops = [
+        Rejected(drop, _finite(gravity), _finite(corrected), _finite(score), REASONS[reason])
+        for drop, gravity, corrected, score, reason in rejected.tolist()
+    ]
+    first = 0
+    for seq, number, n, kept, missing, flags, _, start, end, *statistics, place in groups.tolist():
+        setup, last = setups[place], first + n - kept
+        mean, scatter, precision, uncertainty = statistics if kept > 1 else map(_finite, statistics)
+        yield Group(
+            seq, None if number == NONE else number, moment(start), moment(end), n, kept, missing,
+            mean, scatter, precision, uncertainty,
+            setup.method, setup.corrections, setup.height_cm, flag_names(flags), tuple(drops[first:last]),
+        )  # fmt: skip
+        first = last
+
+
+def _finite(number: Any) -> float | None:
+    return number if math.isfinite(number) else None

@@ -36,7 +36,12 @@ def lof(values: ArrayLike, k: int = 10, positions: ArrayLike | None = None) -> F
 
 def as_floats(values: ArrayLike) -> Floats:
     """The one kind of array that kernels are compiled for. Masked values become NaN."""
-    if type(values) is np.ndarray and values.dtype is _FLOAT and values.ndim and values.flags.carray:
+    if (
+        type(values) is np.ndarray
+        and values.dtype is _FLOAT
+        and values.ndim
+        and values.flags.carray
+    ):
         return values
     try:
         if isinstance(values, np.ma.MaskedArray):

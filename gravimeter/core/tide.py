@@ -35,7 +35,9 @@ def earth_tide(times: Any, latitude: float, longitude: float, height: float = 0.
         raise InputError(f"times must be datetime64 or datetimes, not {moments.dtype}")
     try:
         if moments.dtype.kind != "M":
-            moments = np.array([_in_utc(time) for time in moments.ravel().tolist()], "M8[us]").reshape(moments.shape)
+            moments = np.array(
+                [_in_utc(time) for time in moments.ravel().tolist()], "M8[us]"
+            ).reshape(moments.shape)
     except (TypeError, ValueError) as error:
         raise InputError(f"times must be datetime64 or datetimes: {error}") from None
     seconds = (moments.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
@@ -54,7 +56,10 @@ class Tide:
     """The tide at one station. A value depends on its time alone, not on the batch it comes in."""
 
     def __init__(self, latitude: float, longitude: float, height: float) -> None:
-        self._latitude, self._longitude = north, east = math.radians(latitude), math.radians(longitude)
+        self._latitude, self._longitude = north, east = (
+            math.radians(latitude),
+            math.radians(longitude),
+        )
         self._place = erfa.gd2gc(erfa.WGS84, east, north, height)
         self._up = erfa.s2c(east, north)
         self._cells, self._cubics = np.empty(0), np.empty((4, 0))
@@ -74,7 +79,9 @@ class Tide:
         nodes, places = np.unique(cells + np.arange(-1, 3)[:, None], return_inverse=True)
         p, q, r, s = self._exact(nodes * SPACING)[places.reshape(4, -1)]
         self._cells = cells
-        self._cubics = np.array([q, r - p / 3 - q / 2 - s / 6, (p + r) / 2 - q, (s - p) / 6 + (q - r) / 2])
+        self._cubics = np.array(
+            [q, r - p / 3 - q / 2 - s / 6, (p + r) / 2 - q, (s - p) / 6 + (q - r) / 2]
+        )
 
     def _exact(self, seconds: Floats) -> Floats:
         ut, tt = seconds / 86400, (seconds + TT_MINUS_UTC) / 86400
@@ -89,7 +96,9 @@ class Tide:
         permanent = 30.5 * (1 - 3 * math.sin(self._latitude) ** 2)
         sidereal = erfa.gmst82(UNIX_EPOCH, ut) + self._longitude
         node = erfa.faom03((UNIX_EPOCH - erfa.DJ00 + tt) / erfa.DJC)
-        k1 = K1 * math.sin(2 * self._latitude) * (np.sin(sidereal) + 0.136 * np.sin(sidereal - node))
+        k1 = (
+            K1 * math.sin(2 * self._latitude) * (np.sin(sidereal) + 0.136 * np.sin(sidereal - node))
+        )
         effect: Floats = (DEGREE_2 - 1) * permanent + k1 - lift * UGAL
         return effect
 
@@ -100,5 +109,9 @@ class Tide:
         squared, upward = erfa.pdp(self._place, self._place), erfa.pdp(self._place, self._up)
         second = 3 * along * rise - upward
         third = 1.5 * rise * (5 * along * along - squared) - 3 * along * upward
-        lift: Floats = gm / (distance * distance * distance) * (DEGREE_2 * second + DEGREE_3 * third / distance)
+        lift: Floats = (
+            gm
+            / (distance * distance * distance)
+            * (DEGREE_2 * second + DEGREE_3 * third / distance)
+        )
         return lift

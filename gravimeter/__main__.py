@@ -1,0 +1,3 @@
+from gravimeter.commands.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Subscribers to a running service."""

@@ -1,0 +1,147 @@
+"""A connection to a service that mends the gaps in what ZMQ delivers."""
+
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import zmq
+
+from gravimeter.errors import ServiceError, SettingsError, StoreChanged
+from gravimeter.protocol import endpoints, keys
+from gravimeter.protocol.messages import (
+    TOPICS,
+    VERSION,
+    DropMessage,
+    GroupMessage,
+    Message,
+    Page,
+    Request,
+    Status,
+)
+
+ASK_AGAIN = 1.0  # s without an answer
+BURST = 1000  # messages in one poll
+
+
+class Feed:
+    """Stored groups come once each and in order; the other messages as they arrive.
+
+    A negative `since` starts that many groups before the last one.
+    """
+
+    def __init__(
+        self,
+        endpoint: str,
+        topics: Sequence[bytes],
+        since: int = 0,
+        store: str | None = None,
+        key_folder: str | Path | None = None,
+    ) -> None:
+        self.endpoint, self.store, self.heard = endpoint, store, -math.inf
+        self._last, self._asked = since, -math.inf
+        self._wanted = b"group" in topics
+        self._behind = self._wanted
+        address = endpoints.parse(endpoint)
+        self._context: endpoints.Context = zmq.Context()
+        self._live = endpoints.new_socket(self._context, zmq.SUB, endpoint)
+        self._history = endpoints.new_socket(self._context, zmq.DEALER, endpoint)
+        self._history.sndhwm, self._live.rcvhwm = 1, 10 * BURST
+        self._poller = zmq.Poller()
+        try:
+            for socket, place in (self._live, address.live), (self._history, address.history):
+                if key_folder:
+                    keys.secure_client(socket, Path(key_folder))
+                socket.connect(place)
+                self._poller.register(socket, zmq.POLLIN)
+        except (zmq.ZMQError, SettingsError) as error:
+            self.close()
+            raise SettingsError(f"cannot connect to {endpoint}: {error}") from None
+        for topic in {*topics, b"status"}:
+            self._live.subscribe(topic)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._context.destroy(0)
+
+    def poll(self, seconds: float) -> list[Message]:
+        """What has arrived, waiting up to so long for the first of it."""
+        self._ask()
+        ready = dict(self._poller.poll(math.ceil(1000 * max(seconds, 0))))
+        if self._history in ready:
+            return list(self._turn_page(self._history.recv_multipart()[-1]))
+        found: list[Message] = []
+        while len(found) < BURST and self._live.get(zmq.EVENTS):
+            topic, body = [*self._live.recv_multipart(), b""][:2]
+            if topic in TOPICS:
+                message = self._decode(body, TOPICS[topic])
+                if found and getattr(message, "store", self.store) != self.store:
+                    break  # hand over the old store's groups; its next message raises
+                found += self._admit(message)
+        return found
+
+    def _ask(self) -> None:
+        if self._behind and time.monotonic() > self._asked + ASK_AGAIN:
+            request = Request(self._last) if self._last >= 0 else Request(0, 0)
+            self._asked = time.monotonic()
+            if self._history.poll(0, zmq.POLLOUT):
+                self._history.send_multipart([b"", msgspec.json.encode(request)])
+
+    def _decode(self, body: bytes, kind: Any) -> Any:
+        try:
+            message = msgspec.json.decode(body, type=kind)
+        except msgspec.MsgspecError as error:
+            raise ServiceError(
+                f"{self.endpoint} does not speak version {VERSION} of the protocol: {error}"
+            ) from None
+        if message.version != VERSION:
+            raise ServiceError(
+                f"{self.endpoint} speaks version {message.version} of the protocol: upgrade gravimeter"
+            )
+        self.heard = time.monotonic()
+        return message
+
+    def _require_same(self, store: str) -> None:
+        if self.store not in (None, store):
+            raise StoreChanged(
+                f"{self.endpoint} now serves the store {store}, not {self.store}; subscribe anew, from 0"
+            )
+        self.store = store
+
+    def _admit(self, message: Message) -> list[Message]:
+        if isinstance(message, DropMessage):
+            return [message]
+        self._require_same(message.store)
+        if isinstance(message, Status):
+            self._behind |= self._wanted and message.seq != self._last
+        elif message.seq is not None:
+            if message.seq != self._last + 1:
+                self._behind |= message.seq > self._last
+                return []
+            self._last = message.seq
+        return [message]
+
+    def _turn_page(self, body: bytes) -> list[GroupMessage]:
+        page: Page = self._decode(body, Page)
+        self._require_same(page.store)
+        if page.since > page.seq:
+            raise StoreChanged(
+                f"{self.endpoint} has only {page.seq} groups, not {page.since}: it serves another store, or an older copy"
+            )
+        last = self._last
+        if last < 0:
+            self._last = max(page.seq + last, 0)
+        groups = [group for group in page.groups if (group.seq or 0) > self._last]
+        self._last += len(groups)
+        self._behind = self._last < page.seq
+        if self._last != last:
+            self._asked = -math.inf
+            self._ask()  # the next page travels while this one is used
+        return groups

@@ -1,0 +1,91 @@
+"""The `gravimeter` command: its subcommands, its messages and its exit status."""
+
+import io
+import logging
+import os
+import signal
+import sys
+import threading
+from typing import Any
+
+import click
+
+from gravimeter import __version__
+from gravimeter.commands import configure, demo, replay, screen, serve, simulate, watch
+from gravimeter.errors import GravimeterError, SettingsError
+from gravimeter.views.text import printable
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (GravimeterError, OSError) as error:
+            message = (
+                f"{error.filename}: {error.strerror}"
+                if isinstance(error, OSError) and error.filename
+                else str(error)
+            )
+            failure = click.ClickException(printable(message))
+            failure.exit_code = 2 if isinstance(error, SettingsError) else 1  # type: ignore[misc]
+            raise failure from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        demo.demo,
+        replay.replay,
+        serve.serve,
+        watch.watch,
+        watch.status,
+        simulate.simulate,
+        screen.screen,
+        configure.config,
+        configure.keys,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="gravimeter", message="%(prog)s %(version)s")
+def commands() -> None:
+    """Outlier rejection, group means and precision for absolute gravimeters.
+
+    \b
+    Example:
+      gravimeter demo
+    """
+
+
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        return prefix + printable(record.getMessage())
+
+
+def main() -> None:
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # it is not used, and its threads spin at start
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # not every code page has µ and σ
+            stream.reconfigure(errors="backslashreplace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Printable())
+    for name in "gravimeter", "kernels":
+        logging.getLogger(name).addHandler(handler)
+        logging.getLogger(name).setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that every command cleans up
+    if os.environ.pop(demo.CHILD, None):
+        threading.Thread(target=_stop_with_parent, daemon=True).start()
+    commands(prog_name="gravimeter")
+
+
+def _stop_with_parent() -> None:
+    """Standard input is a pipe that closes when the demo ends, however it ends."""
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)

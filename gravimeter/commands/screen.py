@@ -1,0 +1,111 @@
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any, BinaryIO
+
+import click
+import msgspec
+
+from gravimeter.commands import options
+from gravimeter.views import text
+
+MOST_SHOWN = 50  # rejected rows
+
+
+@click.command()
+@click.argument("file")
+@click.option(
+    "--strategy",
+    type=click.Choice(["box-plot", "avf"]),
+    help="box-plot for numbers, avf for categories.  [default: box-plot]",
+)
+@click.option("--columns", metavar="A,B", help="The columns to screen.  [default: all that suit]")
+@click.option(
+    "--tolerate",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Keep a row that is outlying in up to N columns.  [default: 0]",
+)
+@click.option(
+    "--quartiles",
+    type=click.Choice(["linear", "rank"]),
+    help="Interpolated, or by rank.  [default: linear]",
+)
+@click.option("--model", metavar="FILE", help="Apply a saved model instead of fitting one.")
+@options.as_json
+@click.option("--out", metavar="FILE", help="Write the table without the rejected rows.")
+@click.option("--describe", metavar="FILE", help="Write the model's quartiles and limits as CSV.")
+@click.option("--save-model", metavar="FILE", help="Write the model as JSON.")
+@options.settings("separator", "encoding")
+def screen(
+    file: str,
+    as_json: bool,
+    out: str | None,
+    describe: str | None,
+    save_model: str | None,
+    encoding: str | None,
+    **choices: Any,
+) -> None:
+    """Find the odd rows of a table, and keep the limits for the next.
+
+    \b
+    Examples:
+      gravimeter screen today.drop.txt --columns Sigma,Error --save-model limits.json
+      gravimeter screen tomorrow.drop.txt --model limits.json --out kept.txt
+    """
+    from gravimeter.commands.outputs import written
+    from gravimeter.screening import rows
+
+    with written([out, describe, save_model], [file, choices["model"]]) as (
+        out_file,
+        table_file,
+        model_file,
+    ):
+        result = rows.screen(file, encoding=encoding or "utf-8", **choices)
+        if out_file:
+            out_file.write(result.filtered)
+        if table_file:
+            _write_table(result.model.table(), table_file)
+        if model_file:
+            model_file.write(result.model_json())
+    if as_json:
+        click.echo(
+            msgspec.json.encode(
+                {
+                    "rows": result.rows,
+                    "rejected_rows": result.rejected_rows,
+                    "causes": result.causes,
+                    "model": result.model,
+                }
+            )
+        )
+        return
+    click.echo(
+        text.table(
+            [
+                [cell if isinstance(cell, str) else f"{cell:.12g}" for cell in row]
+                for row in result.model.table()
+            ]
+        )
+    )
+    count = len(result.rejected_rows)
+    click.echo(f"\n{count:,} of {text.counted(result.rows, 'row')} rejected")
+    for row in result.rejected_rows[:MOST_SHOWN]:
+        click.echo(
+            text.printable(
+                f"row {row}: "
+                + ", ".join(f"{name} ({grade})" for name, grade in result.cause(row).items())
+            )
+        )
+    if count > MOST_SHOWN:
+        click.echo(f"... and {count - MOST_SHOWN:,} more; --json lists them all")
+
+
+def _write_table(rows: Iterable[Sequence[Any]], file: BinaryIO) -> None:
+    """An apostrophe keeps a spreadsheet from running a column's name as a formula."""
+    table = io.StringIO()
+    csv.writer(table, lineterminator="\n").writerows(
+        ["'" * name.startswith(("=", "+", "-", "@", "\t", "\r")) + name, *rest]
+        for name, *rest in rows
+    )
+    file.write(table.getvalue().encode())

@@ -1,0 +1,84 @@
+"""Follow the level through a campaign: find groups that are wholly off, and lasting steps.
+
+Groups are compared two apart. That way a slow signal widens the limits, while an A10's two
+alternating laser modes do not count at all.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+REACH = 6  # groups on each side
+FEW = 7  # with fewer groups than this, one fault spoils most of the differences
+APART = 5.0  # σ of a difference: beyond it, two groups are not at one level
+JUMP = 3.0  # σ of a difference, for both differences across a step
+STEP = 4.0  # σ of one group, between the levels on each side
+
+
+class Change(NamedTuple):
+    place: int
+    size: float
+    uncertainty: float
+
+
+def wholly_off(means: Floats, uncertainties: Floats, drop_scatter: float) -> NDArray[np.bool_]:
+    """Groups that fewer than two of their neighbours agree with."""
+    n = len(means)
+    if n < 3:
+        return np.zeros(n, bool)
+    noise = _noise(means, uncertainties)
+    limit = APART * np.hypot(np.maximum(uncertainties, noise), noise)
+    if n < FEW:  # too few to tell alternating modes from a fault
+        limit = np.maximum(limit, 1.25 * drop_scatter)
+    companions = np.zeros(n, int)
+    for lag in range(1, min(REACH + 1, n)):
+        distance = np.abs(means[lag:] - means[:-lag])
+        companions[lag:] += distance <= limit[lag:]
+        companions[:-lag] += distance <= limit[:-lag]
+    off = companions < (1 if n < FEW else 2)
+    return off if 2 * off.sum() < n else np.zeros(n, bool)
+
+
+def lasting_steps(means: Floats, uncertainties: Floats, times: Floats) -> list[Change]:
+    """Sudden changes between two levels that each hold for two groups or more."""
+    n = len(means)
+    if n < 4:
+        return []
+    noise = _noise(means, uncertainties)
+    differences = means[2:] - means[:-2]
+    first, second = differences[:-1], differences[1:]  # both span the place i + 2
+    jump = np.where(first * second > 0, np.minimum(np.abs(first), np.abs(second)), 0.0)
+    around = np.pad(np.abs(differences), 2)
+    sudden = jump > np.abs(first + second) / 4 + np.maximum(around[:-5], around[5:]) / 2
+    limit: Any = JUMP * np.sqrt(2) * noise
+    spacing = np.abs(np.diff(times))
+    if noise > 2 * np.median(uncertainties) and np.median(spacing) > 0:  # it moves through pauses
+        limit = limit * np.maximum(spacing[1:-1] / np.median(spacing), 1)
+
+    places: list[int] = []
+    for place in (np.flatnonzero(sudden & (jump > limit)) + 2).tolist():
+        if not places or place - places[-1] > 1:
+            places.append(place)
+        elif jump[place - 2] > jump[places[-1] - 2]:
+            places[-1] = place
+    changes = []
+    for previous, place, following in zip([0, *places], places, [*places[1:], n], strict=False):
+        before, after = (
+            min(count, REACH) // 2 * 2 for count in (place - previous, following - place)
+        )
+        size = np.median(means[place : place + after]) - np.median(means[place - before : place])
+        if abs(size) > STEP * noise:
+            changes.append(Change(place, float(size), noise * (1 / before + 1 / after) ** 0.5))
+    return changes
+
+
+def _noise(means: Floats, uncertainties: Floats) -> float:
+    """How much one group's mean varies, as a standard deviation."""
+    lags = (1, 2) if len(means) < FEW else (2,)
+    usual = min(
+        np.quantile(np.abs(means[lag:] - means[:-lag]), 0.5, method="lower") for lag in lags
+    )
+    return float(max(1.4826 * usual / np.sqrt(2), np.median(uncertainties)))

@@ -1,0 +1,160 @@
+"""The instrument's three wire formats. Each turns one line into a reading, or raises ValueError."""
+
+import binascii
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from gravimeter.core import drops as make
+from gravimeter.core.drops import Drops, Reading
+from gravimeter.errors import InputError, SettingsError
+from gravimeter.parsing import columns, units
+from gravimeter.parsing.columns import MOST
+from gravimeter.parsing.times import LATEST, Clock, unix_seconds
+from gravimeter.settings import Input
+from kernels.records import NONE
+
+LONGEST_LINE = 65536  # bytes, for a message too
+
+Format = Callable[[bytes], Reading]
+
+_NUMBER = rb"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:nan|inf|infinity)"
+_FRAME = re.compile(
+    rb"\$DROP,(\d{0,15}),(\d{0,9}),(\d{0,9}),([ -+\--~]{0,40}),(%s),(%s|)\*([0-9A-Fa-f]{4})"
+    % (_NUMBER, _NUMBER)
+)
+
+
+def frame(settings: Input, clock: Clock) -> Format:
+    def read(line: bytes) -> Reading:
+        fields = _FRAME.fullmatch(line) if len(line) < 256 else None
+        if not fields:
+            raise ValueError("not a whole $DROP frame")
+        group, drop, size, time, gravity, pressure, crc = fields.groups()
+        if binascii.crc_hqx(line[1:-5], 0xFFFF) != int(crc, 16):
+            raise ValueError("bad CRC")
+        seconds, zoned = clock.parse(time.decode()) if time else (math.nan, True)
+        return (
+            int(group or NONE), int(drop or NONE), int(size or 0),
+            seconds, float(gravity), float(pressure or "nan"), zoned,
+        )  # fmt: skip
+
+    return read
+
+
+class _Message(msgspec.Struct):
+    gravity: float
+    group: Annotated[int, msgspec.Meta(ge=0, le=MOST["group"])] | None = None
+    drop: Annotated[int, msgspec.Meta(ge=0, le=MOST["drop"])] | None = None
+    size: Annotated[int, msgspec.Meta(ge=0, le=MOST["size"])] | None = None
+    time: str | float | None = None
+    pressure: float | None = None
+
+
+def json(settings: Input, clock: Clock) -> Format:
+    decode = msgspec.json.Decoder(_Message, strict=False).decode
+    in_ugal = units.IN_UGAL[units.named(settings.unit or "uGal")]
+
+    def read(line: bytes) -> Reading:
+        try:
+            drop = decode(line)
+        except (msgspec.MsgspecError, RecursionError) as error:
+            raise ValueError(f"not a drop in JSON: {error}") from None
+        seconds, zoned = math.nan, True
+        if isinstance(drop.time, float):
+            seconds = unix_seconds(drop.time)
+            if not 0 <= seconds < LATEST:
+                raise ValueError(f"{drop.time} is not a time")
+        elif drop.time:
+            seconds, zoned = clock.parse(drop.time)
+        return (
+            NONE if drop.group is None else drop.group, NONE if drop.drop is None else drop.drop, drop.size or 0,
+            seconds, drop.gravity * in_ugal, math.nan if drop.pressure is None else drop.pressure, zoned,
+        )  # fmt: skip
+
+    return read
+
+
+def delimited(settings: Input, clock: Clock) -> Format:
+    if "=" in (settings.columns or ""):
+        raise SettingsError("a link has no header: name its columns in order, such as time,gravity")
+    headers = columns.in_order(settings.columns or "gravity")
+    rows = columns.reader_for(headers, columns.assign(headers), settings.unit, clock)
+    separator = columns.separator_named(settings.separator) if settings.separator else None
+    rows.decimal_comma = separator not in (None, ",")
+
+    def read(line: bytes) -> Reading:
+        if not line.isascii():
+            raise ValueError("bytes that are not ASCII text")
+        text = line.decode()
+        cells = text.split(separator) if separator not in (None, " ") else re.split("[;,\t|]", text)
+        if separator == " " or (separator is None and len(cells) == 1):
+            cells = text.split()
+        if len(cells) == len(headers) + 1 and not cells[-1].strip():
+            cells.pop()
+        if len(cells) != len(headers):
+            raise ValueError(f"{len(cells)} columns instead of {len(headers)}")
+        return rows.read(cells)
+
+    return read
+
+
+FORMATS = {"frame": frame, "json": json, "columns": delimited}
+
+
+class BadLine(NamedTuple):
+    place: int
+    line: bytes
+    reason: str
+
+
+class Decoded(NamedTuple):
+    drops: Drops
+    lines: list[bytes]
+    """One for each drop."""
+    bad: list[BadLine]
+
+
+class Decoder:
+    def __init__(self, name: str, settings: Input, clock: Clock) -> None:
+        self._read, self._clock, self._framed = (
+            FORMATS[name](settings, clock),
+            clock,
+            name == "frame",
+        )
+
+    def decode(self, lines: Iterable[bytes]) -> Decoded:
+        readings, good, bad, zoned = [], [], [], True
+        for place, whole_line in enumerate(lines):
+            # A frame begins at its $, even after noise or a frame that was cut short.
+            joined = self._framed and whole_line.rfind(b"$DROP,") > 0
+            for piece in re.split(rb"(?=\$DROP,)", whole_line) if joined else (whole_line,):
+                line = piece.strip()
+                try:
+                    if len(piece) > LONGEST_LINE:
+                        raise ValueError(f"longer than {LONGEST_LINE} bytes")
+                    if line:
+                        reading = self._read(line)
+                        readings.append(reading)
+                        good.append(line)
+                        zoned &= reading[-1]
+                except ValueError as error:
+                    if isinstance(error, InputError):  # the clock objects to the whole input
+                        raise
+                    bad.append(BadLine(place, line, str(error)))
+        drops = make.from_readings(readings)
+        if not zoned:
+            self._clock.settle(drops)
+        return Decoded(drops, good, bad)
+
+
+def resembles(line: bytes) -> str | None:
+    """The format that a line seems to be in. For files, and for advice; never for a link's lines."""
+    if b"$DROP," in line:
+        return "frame"
+    if line.lstrip().startswith(b"{") and b'"' in line:
+        return "json"
+    return "columns" if re.fullmatch(rb"[\t -~]*", line) and re.search(rb"\d\d", line) else None

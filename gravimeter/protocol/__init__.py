@@ -1,0 +1,1 @@
+"""What the service and its subscribers agree on: messages, endpoints and keys."""

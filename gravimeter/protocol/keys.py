@@ -1,0 +1,71 @@
+"""CURVE keys, and the folders that hold them.
+
+The service's folder has `server.key_secret` and, in `allowed/`, one public key for each client.
+A client's folder has its own `client.key_secret` and the public `server.key`.
+"""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import zmq.auth
+
+from gravimeter.errors import SettingsError, quoted
+from gravimeter.protocol.endpoints import Socket
+
+ALLOWED = "allowed"
+TO_HAND_OUT = "clients"
+
+
+def make(folder: Path, clients: list[str]) -> list[Path]:
+    """Make the keys that are missing, and never replace one. Return the clients' folders."""
+    for name in clients:
+        if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+            raise SettingsError(
+                f"a client cannot be named {quoted(name)}: use letters, digits, - and _"
+            )
+        if (folder / ALLOWED / f"{name}.key").exists() or (folder / TO_HAND_OUT / name).exists():
+            raise SettingsError(f"the client {name} has a key in {folder} already")
+    usual = os.umask(0o077)
+    try:
+        (folder / ALLOWED).mkdir(parents=True, exist_ok=True)
+        if not (folder / "server.key_secret").exists():
+            zmq.auth.create_certificates(folder, "server")
+        for name in dict.fromkeys(clients):
+            own = folder / TO_HAND_OUT / name
+            own.mkdir(parents=True)
+            public, _ = zmq.auth.create_certificates(own, "client")
+            Path(public).rename(folder / ALLOWED / f"{name}.key")
+            shutil.copy(folder / "server.key", own)
+    finally:
+        os.umask(usual)
+    return [folder / TO_HAND_OUT / name for name in clients]
+
+
+def secure_server(socket: Socket, folder: Path) -> None:
+    socket.curve_publickey, socket.curve_secretkey = _load(folder / "server.key_secret")
+    socket.curve_server = True
+
+
+def secure_client(socket: Socket, folder: Path) -> None:
+    socket.curve_publickey, socket.curve_secretkey = _load(folder / "client.key_secret")
+    socket.curve_serverkey = _load(folder / "server.key")[0]
+
+
+def require_allowed(folder: Path) -> None:
+    _load(folder / "server.key_secret")
+    if not [_load(path) for path in (folder / ALLOWED).glob("*.key")]:
+        raise SettingsError(f"{folder / ALLOWED} lists no client: add one with `gravimeter keys`")
+
+
+def _load(path: Path) -> tuple[bytes, bytes]:
+    try:
+        public, secret = zmq.auth.load_certificate(path)
+        if len(public) != 40 or (path.suffix == ".key_secret" and len(secret or b"") != 40):
+            raise ValueError("it is damaged")
+    except (OSError, ValueError) as error:
+        raise SettingsError(
+            f"cannot read the key {path}: {error}. `gravimeter keys` makes keys"
+        ) from None
+    return public, secret or b""

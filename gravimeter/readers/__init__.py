@@ -1,0 +1,1 @@
+"""Recorded campaigns, in whatever form, as batches of drops."""

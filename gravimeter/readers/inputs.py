@@ -1,0 +1,126 @@
+"""Tell what kind of input something is, and hand it to its reader."""
+
+import itertools
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+
+from gravimeter.errors import InputError
+from gravimeter.parsing import wire
+from gravimeter.parsing.times import Clock
+from gravimeter.readers import memory, stream
+from gravimeter.readers.batches import Batch, Source
+from gravimeter.readers.stored import read_store
+from gravimeter.readers.stream import Block
+from gravimeter.readers.table import read_table
+from gravimeter.settings import Input
+from gravimeter.store.schema import MAGIC
+
+STANDARD_INPUT = "-"
+
+
+def is_path(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike)
+
+
+def expand(given: Any) -> list[Any]:
+    """The inputs in a path, a table, an array or a list of them. A folder gives its drop files."""
+    several = isinstance(given, list | tuple | Iterator)
+    given = list(given) if several else given
+    items = (
+        given
+        if several and given and (is_path(given[0]) or memory.has_columns(given[0]))
+        else [given]
+    )
+    found: list[Any] = []
+    for item in items:
+        if is_path(item) and Path(item).is_dir():
+            inside = sorted(
+                path
+                for path in Path(item).rglob("*")
+                if path.name.lower().endswith((".drop.txt", ".drop.txt.gz"))
+            )
+            if not inside:
+                raise InputError(
+                    f"{item}: it is a folder with no *.drop.txt in it; name the files to read"
+                )
+            found += inside
+        elif is_path(item) and not Path(item).exists() and "*" in Path(item).name:  # as on Windows
+            found += sorted(Path(item).parent.glob(Path(item).name)) or [item]
+        else:
+            found.append(item)
+    return found
+
+
+def name_of(item: Any) -> str:
+    if not is_path(item):
+        return type(item).__name__
+    return (
+        "standard input" if item == STANDARD_INPUT else os.fsencode(item).decode(errors="replace")
+    )
+
+
+def read(
+    item: Any,
+    settings: Input,
+    needs_zone: bool,
+    open_group: bool,
+    source: Source,
+    advance: Callable[[int], None],
+) -> Iterator[Batch]:
+    """Errors are prefixed with the input's name."""
+    clock = Clock(settings.time_zone, settings.date_order, needs_zone, _refuse)
+    try:
+        if not is_path(item):
+            if memory.has_columns(item):
+                yield from _read_text(memory.as_csv(item), None, settings, clock, source, advance)
+            else:
+                yield from memory.read_array(item, settings.unit, source)
+        elif item == STANDARD_INPUT:
+            yield from _read_text(sys.stdin.buffer, None, settings, clock, source, advance)
+        else:
+            with Path(item).open("rb") as file:
+                if not file.peek(len(MAGIC)).startswith(MAGIC):
+                    yield from _read_text(file, Path(item), settings, clock, source, advance)
+                    return
+            yield from read_store(Path(item), open_group, source, advance)
+    except OSError as error:
+        raise InputError(f"{source.name}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{source.name}: {error}") from None
+
+
+def _refuse(message: str) -> NoReturn:
+    raise InputError(message)
+
+
+def _read_text(
+    file: BinaryIO,
+    path: Path | None,
+    settings: Input,
+    clock: Clock,
+    source: Source,
+    advance: Callable[[int], None],
+) -> Iterator[Batch]:
+    blocks = stream.blocks(file, settings.encoding, source, advance)
+    first = next(blocks, Block.of(b"", 1))
+    if first.data.startswith(MAGIC):
+        raise InputError("a store can be read only as a plain file, by its name")
+    clock.evidence = first.data
+    lines = first.data[:100_000].splitlines()[:200]
+    seen = [wire.resembles(line) for line in lines if not line.startswith(b"#")]
+    name = next(
+        (name for name in ("frame", "json") if 5 * seen.count(name) > seen.count("columns")), None
+    )
+    if name is None:
+        yield from read_table(first, blocks, path, settings, clock, source)
+        return
+    source.format, decoder = f"{name} capture", wire.Decoder(name, settings, clock)
+    for block in itertools.chain([first], blocks):
+        decoded = decoder.decode(block.data.split(b"\n"))
+        for place, line, reason in decoded.bad:
+            if not line.startswith(b"#"):
+                source.report(block.first_line + place, reason, line)
+        yield Batch(decoded.drops)

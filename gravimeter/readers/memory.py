@@ -1,0 +1,78 @@
+"""Read arrays and data frames."""
+
+import hashlib
+import io
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from gravimeter.core import drops as make
+from gravimeter.errors import InputError
+from gravimeter.parsing import units
+from gravimeter.readers.batches import Batch, Source
+
+PAGE = 50_000  # drops
+
+
+def has_columns(data: Any) -> bool:
+    return (
+        isinstance(data, Mapping)
+        or hasattr(data, "columns")
+        or bool(getattr(getattr(data, "dtype", None), "names", None))
+    )
+
+
+def as_arrow(table: Any) -> Any:
+    """A pandas, polars or Arrow table, a mapping of columns, or a structured array."""
+    import pyarrow as pa
+
+    if isinstance(table, np.ndarray):
+        table = {name: table[name].copy() for name in table.dtype.names or ()}
+    try:
+        return pa.table(dict(table) if isinstance(table, Mapping) else table)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise InputError(
+            f"it is not a table with one kind of value in each column: {error}"
+        ) from None
+
+
+def as_csv(data: Any) -> io.BytesIO:
+    """As a file, so that columns, units and times follow the one set of rules for tables."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    table = as_arrow(data)
+    columns = [
+        column.fill_null(np.nan) if pa.types.is_floating(column.type) else column
+        for column in table.columns
+    ]
+    names = ["index" if name.startswith("__index_level") else name for name in table.column_names]
+    file = io.BytesIO()
+    try:
+        pa.csv.write_csv(pa.table(columns, names), file)
+    except pa.ArrowException as error:
+        raise InputError(
+            f"it has a column that is neither numbers, times nor text: {error}"
+        ) from None
+    file.seek(0)
+    return file
+
+
+def read_array(data: Any, unit: str | None, source: Source) -> Iterator[Batch]:
+    """Gravity alone: a series of drops, or one row for each group."""
+    try:
+        values = np.ascontiguousarray(np.ma.filled(np.ma.asarray(data, float), np.nan))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"expected a path, a table or an array of numbers: {error}") from None
+    if values.ndim > 2:
+        raise InputError(f"an array needs one or two axes, not shape {values.shape}")
+    flat = values.ravel()
+    source.format, source.sha256 = "array", hashlib.sha256(flat.data).hexdigest()
+    source.unit = units.named(unit) if unit else units.of_earth(flat[:1000].tolist()) or "µGal"
+    for start in range(0, len(flat), PAGE):
+        drops = make.blank(len(flat[start : start + PAGE]))
+        drops["gravity"] = flat[start : start + PAGE] * units.IN_UGAL[source.unit]
+        if values.ndim == 2:
+            drops["group"] = np.arange(start, start + len(drops)) // values.shape[1] + 1
+        yield Batch(drops)

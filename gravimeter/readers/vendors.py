@@ -1,0 +1,115 @@
+"""Tables that instruments' own programs write. To add one, write a function and list it in VENDORS."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gravimeter.errors import InputError
+from gravimeter.parsing import units
+
+
+class Vendor(NamedTuple):
+    """What a format says beyond its headers. Its times are UTC."""
+
+    name: str
+    unit: str
+    terms: Mapping[str, int]
+    """The column of each correction."""
+    subtract: bool = False
+    """Whether they are yet to be subtracted, rather than added already."""
+    verdict: int | None = None
+    height_cm: float | None = None
+
+
+def micro_g(headers: list[str], path: Path | None) -> Vendor | None:
+    """Drop files of Micro-g's g, for the FG5 and the A10."""
+    names = [units.plain(header) for header in headers]
+    if not {"set", "drp", "gravity"} <= set(names):
+        return None
+    terms = {
+        "tide": "tide",
+        "load": "ocean-load",
+        "baro": "pressure",
+        "polar": "polar",
+        "transfer": "height",
+        "refxo": "reference-x0",
+        "tilt": "tilt",
+        "diffraction": "diffraction",
+        "selfattract": "self-attraction",
+    }
+    return Vendor(
+        "Micro-g drop file",
+        "µGal",
+        {term: names.index(name) for name, term in terms.items() if name in names},
+        verdict=names.index("accept") if "accept" in names else None,
+        height_cm=_transfer_height(path) if path else None,
+    )
+
+
+def _transfer_height(path: Path) -> float | None:
+    """Only the project's report has it."""
+    project = path.with_name(re.sub(r"(?i)\.drop\.txt(\.gz)?$", ".project.txt", path.name))
+    if project == path or not project.is_file():
+        return None
+    found = re.search(rb"Transfer Height:\s*(\d+\.?\d*) cm", project.read_bytes())
+    return float(found[1]) if found else None
+
+
+def aqg(headers: list[str], path: Path | None) -> Vendor | None:
+    """Raw CSV files of the AQG. Like gravitools, it leaves out their height transfer."""
+    names = [header.partition("(")[0].strip().lower() for header in headers]
+    if "raw vertical gravity" not in names:
+        return None
+    same = {
+        "earth_tide": "tide",
+        "tide": "tide",
+        "tides": "tide",
+        "ocean_loading": "ocean-load",
+        "polar_motion": "polar",
+        "atmospheric_pressure": "pressure",
+    }
+    found = {
+        name.removeprefix("delta_g_"): place
+        for place, name in enumerate(names)
+        if name.startswith("delta_g_")
+    }
+    terms = {
+        same.get(name, re.sub("[^a-z0-9]+", "-", name)): place
+        for name, place in found.items()
+        if name != "height"
+    }
+    return Vendor("AQG raw file", "nm/s²", terms, subtract=True)
+
+
+VENDORS: list[Callable[[list[str], Path | None], Vendor | None]] = [micro_g, aqg]
+
+
+def recognise(headers: list[str], path: Path | None) -> Vendor | None:
+    return next(filter(None, (vendor(headers, path) for vendor in VENDORS)), None)
+
+
+def included_terms(vendor: Vendor, drops: Any, extras: Mapping[int, Any]) -> dict[str, Any]:
+    """Apply the vendor's own columns to the drops. Return what each correction added."""
+    if vendor.verdict is not None:
+        drops["vendor"] = np.nan_to_num(extras[vendor.verdict], nan=-1).clip(-1, 1)
+    factor = units.IN_UGAL[vendor.unit] * (-1 if vendor.subtract else 1)
+    terms = {name: factor * extras[place] for name, place in vendor.terms.items()}
+    terms = {name: term for name, term in terms.items() if np.nan_to_num(term).any()}
+    if vendor.subtract:  # a shot that lacks a term which others have becomes invalid
+        drops["gravity"] += sum(terms.values())
+    return terms
+
+
+def refuse_summaries(data: bytes, path: Path | None) -> None:
+    """Micro-g's g writes two more files beside the drops, and users often pick those."""
+    if data.startswith(b"Micro-g") and b"Processing Report" in data[:100]:
+        what = "g's project report"
+    elif re.search(rb"(?im)^Set\W+Time\W+DOY\W.*\WReject", data[:2000]):
+        what = "g's table of sets"
+    else:
+        return
+    stem = re.sub(r"(?i)(\.(set|project))?\.txt(\.gz)?$", "", path.name) if path else "NAME"
+    raise InputError(f"it is {what}, which holds no drops: give {stem}.drop.txt instead")

@@ -1,0 +1,1 @@
+"""Replay: readers joined to the pipeline, and the campaign that results."""

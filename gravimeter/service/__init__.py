@@ -1,0 +1,1 @@
+"""The live service: link, store and subscribers around the pipeline."""

@@ -1,0 +1,56 @@
+"""The queue from the link's thread to the service's loop."""
+
+import contextlib
+import queue
+import threading
+import time
+from typing import NamedTuple
+
+MOST_BYTES = 2 << 20  # beyond this the link waits, and the sender's own buffers fill
+BATCH_LINES = 2000
+
+
+class Arrival(NamedTuple):
+    received: float
+    lines: list[bytes]
+    damaged: list[tuple[bytes, str]]
+    """What is known not to be a whole line, and why."""
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._queue: queue.SimpleQueue[tuple[Arrival, int] | None] = queue.SimpleQueue()
+        self._put = self._taken = 0  # each is written by one thread alone
+        self._room = threading.Event()
+
+    def put(self, lines: list[bytes], damaged: list[tuple[bytes, str]], size: int) -> None:
+        size += 200  # what a small arrival really takes
+        self._put += size
+        self._queue.put((Arrival(time.time(), lines, damaged), size))
+        while self._put - self._taken > MOST_BYTES:
+            self._room.clear()
+            self._room.wait(0.1)
+
+    def wake(self) -> None:
+        """End a wait in `take`. Safe in a signal handler."""
+        self._queue.put(None)
+
+    def take(self, seconds: float) -> Arrival | None:
+        """What is waiting, as one arrival, so that it is stored in one commit."""
+        joined = None
+        with contextlib.suppress(queue.Empty):
+            item = self._queue.get(timeout=max(seconds, 0))
+            while True:
+                if item:
+                    arrival, size = item
+                    self._taken += size
+                    if joined:
+                        joined.lines.extend(arrival.lines)
+                        joined.damaged.extend(arrival.damaged)
+                    joined = joined or arrival
+                if self._queue.empty() or (joined and len(joined.lines) >= BATCH_LINES):
+                    break
+                item = self._queue.get()
+        if self._put > self._taken:
+            self._room.set()
+        return joined

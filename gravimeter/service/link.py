@@ -1,0 +1,64 @@
+"""Keep a link to the instrument open, whatever happens to it."""
+
+import abc
+import logging
+import math
+import threading
+import time
+
+from gravimeter.service.inbox import Inbox
+
+FIRST_WAIT, LONGEST_WAIT = 0.05, 2.0  # s between attempts
+STEADY = 5.0  # s; a link that held this long starts again from the first wait
+TICK = 0.5  # s; how soon a waiting thread sees that it should stop
+QUIET, BURST = 300.0, 6  # at most so many log lines in so many seconds
+
+log = logging.getLogger(__name__)
+
+
+class Link(threading.Thread, abc.ABC):
+    def __init__(self, source: str, inbox: Inbox) -> None:
+        super().__init__(name="link", daemon=True)
+        self.source, self._inbox = source, inbox
+        self.up_since: float | None = None
+        self.problem: str | None = None
+        self.unended = b""
+        """Bytes that have no line end yet."""
+        self.stopping = threading.Event()
+        self._logged, self._logging_since = 0, -math.inf
+
+    @abc.abstractmethod
+    def listen(self) -> None:
+        """Open the link, call `went_up`, and fill the inbox until it fails or is stopping."""
+
+    def run(self) -> None:
+        wait = FIRST_WAIT
+        while not self.stopping.is_set():
+            try:
+                self.listen()
+            except Exception as error:  # a vanished port raises errors of several families
+                if self.up_since and time.monotonic() > self.up_since + STEADY:
+                    wait = FIRST_WAIT
+                self.went_down(str(error) or type(error).__name__)
+            self.stopping.wait(wait)
+            wait = min(2 * wait, LONGEST_WAIT)
+
+    def went_up(self) -> None:
+        self.up_since, self.problem = time.monotonic(), None
+        self._say(logging.INFO, f"link up: {self.source}")
+        self._inbox.wake()
+
+    def went_down(self, reason: str) -> None:
+        if self.up_since or self.problem is None:
+            self._say(logging.WARNING, f"link down: {reason}; trying again until it is back")
+        self.up_since, self.problem = None, reason
+        self._inbox.wake()
+
+    def _say(self, level: int, message: str) -> None:
+        if time.monotonic() > self._logging_since + QUIET:
+            self._logged, self._logging_since = 0, time.monotonic()
+        self._logged += 1
+        if self._logged <= BURST:
+            log.log(level, "%s", message)
+        elif self._logged == BURST + 1:
+            log.warning("the link keeps changing; `gravimeter status` shows its state")

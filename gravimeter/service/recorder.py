@@ -1,0 +1,188 @@
+"""Store, then announce.
+
+The store is the truth: the pipeline can always be rebuilt from it. That one step, `catch_up`,
+serves a restart, the drops that came while the kernel compiled, and a disk that was full.
+"""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from gravimeter.core import drops as make
+from gravimeter.core.drops import Drops
+from gravimeter.core.results import Group, describe, moment
+from gravimeter.protocol.messages import VERSION, DropMessage, GroupMessage
+from gravimeter.settings import REDUCING, Settings
+from gravimeter.store.writing import LONGEST_KEPT, Row, StoreWriter
+from kernels.codes import Kind
+from kernels.records import DROP, NONE, REMEMBERED_DROPS, REMEMBERED_GROUPS
+
+if TYPE_CHECKING:
+    from gravimeter.core.pipeline import Pipeline
+
+MOST_BACKLOG = 100_000  # drops held in memory while the disk is full
+PAGE = 2000
+
+BadLines = Sequence[tuple[float, str, bytes]]
+_encode = msgspec.json.Encoder().encode
+_KIND, _ROW = ((DROP.names or ()).index(name) for name in ("kind", "row"))
+
+
+class Recorder:
+    def __init__(
+        self, settings: Settings, store: StoreWriter, publish: Callable[[bytes, bytes], None]
+    ) -> None:
+        self._settings, self._store, self._publish = settings, store, publish
+        self.pipeline: Pipeline | None = None
+        """None until the first `catch_up`; till then drops are only stored."""
+        self.seq = store.last_group()[0]
+        self.missed = self.repeated = self.lost = 0
+        self.failure: str | None = None
+        """Why nothing is being stored."""
+        self.backlog: list[Row] = []
+        self._last_row = self._announced = self._announced_groups = store.last_drop()
+        self._settings_id = 0
+
+    def take(
+        self, drops: Drops, lines: Sequence[bytes], received: float, bad_lines: BadLines = ()
+    ) -> None:
+        first, self._last_row = self._last_row + 1, self._last_row + len(drops)
+        drops["row"] = np.arange(first, self._last_row + 1)
+        groups = self._feed(drops) if self.pipeline and lines else []
+        rows = [
+            (*drop, received, line[:LONGEST_KEPT])
+            for drop, line in zip(drops.tolist(), lines, strict=True)
+        ]
+        self._commit(rows, groups, (), bad_lines)
+        if self.failure:
+            self._hold(rows)
+        if self.pipeline and lines:
+            self._announce(self.pipeline, drops, rows, groups)
+
+    def _feed(self, drops: Drops) -> list[tuple[Group, int, bytes]]:
+        """The groups that close, each with its last drop's id and its message."""
+        pipeline = self.pipeline
+        assert pipeline
+        missed, repeated = pipeline.missed, pipeline.repeated
+        closed = pipeline.feed(drops)
+        if drops.item(0)[_ROW] > self._announced:
+            self.missed += pipeline.missed - missed
+            self.repeated += pipeline.repeated - repeated
+        if not closed:
+            return []
+        groups = describe(closed.groups, closed.rejected, pipeline.setups)
+        return [
+            (group, last, self._message(group, True))
+            for group, last in zip(groups, closed.groups["last_row"].tolist(), strict=True)
+        ]
+
+    def _message(self, group: Group, stored: bool) -> bytes:
+        seq, *fields = msgspec.structs.astuple(group)
+        return _encode(
+            GroupMessage(seq if stored else None, *fields, VERSION, stored, self._store.id)
+        )  # type: ignore[call-arg]
+
+    def _commit(
+        self,
+        rows: Sequence[Row],
+        groups: Sequence[tuple[Group, int, bytes]],
+        repeats: Sequence[int] = (),
+        bad_lines: BadLines = (),
+    ) -> None:
+        if self.failure:
+            return
+        try:
+            stored = [
+                (group.seq or 0, last, self._settings_id, message)
+                for group, last, message in groups
+            ]
+            self._store.commit(rows, stored, repeats, bad_lines)
+            self.seq += len(groups)
+        except sqlite3.Error as error:
+            self.failure = str(error)
+
+    def _hold(self, rows: list[Row]) -> None:
+        room = max(MOST_BACKLOG - len(self.backlog), 0)
+        self.backlog += rows[:room]
+        self.lost += sum(row[_KIND] != Kind.SILENCE for row in rows[room:])
+        if rows[room:] and self.backlog[-1][_KIND] != Kind.SILENCE:  # no group may span the loss
+            gap = make.silence()
+            gap["row"] = rows[room][_ROW]
+            self.backlog.append((*gap.item(0), rows[room][-2], b""))
+
+    def _announce(
+        self,
+        pipeline: "Pipeline",
+        drops: Drops,
+        rows: Sequence[Row],
+        groups: Sequence[tuple[Group, int, bytes]],
+    ) -> None:
+        """Each group follows its last drop."""
+        stored, waiting = not self.failure, list(reversed(groups))
+        if rows[0][_ROW] > self._announced:
+            for row, provisional in zip(rows, pipeline.provisional(drops), strict=True):
+                while waiting and waiting[-1][1] < row[_ROW]:
+                    self._announce_group(*waiting.pop())
+                if row[_KIND] != _SILENCE:
+                    group, drop, size, time, gravity, pressure = row[:6]
+                    message = DropMessage(
+                        VERSION, stored, None if group == NONE else group, None if drop == NONE else drop,
+                        size or None, moment(time), gravity, pressure, *provisional,
+                    )  # fmt: skip
+                    self._publish(b"drop", _encode(message))
+            self._announced = rows[-1][_ROW]
+        while waiting:
+            self._announce_group(*waiting.pop())
+
+    def _announce_group(self, group: Group, last_row: int, message: bytes) -> None:
+        if not self.failure:
+            self._publish(b"group", message)
+        elif last_row > self._announced_groups:
+            self._publish(b"group", self._message(group, False))
+            self._announced_groups = last_row
+
+    def store_backlog(self) -> None:
+        """Try the disk again."""
+        try:
+            if self.failure:
+                self._store.reclaim()
+            self._settings_id = self._store.adopt(self._settings.flat(*REDUCING))
+            while self.backlog:
+                self._store.commit(self.backlog[:PAGE])
+                del self.backlog[:PAGE]
+            self.failure = None
+        except sqlite3.Error as error:
+            self.failure = str(error)
+
+    def catch_up(self, new_pipeline: Callable[[Settings], "Pipeline"]) -> Iterator[None]:
+        """Reduce all that follows the last stored group. Pauses after each page."""
+        self.store_backlog()
+        if self.failure and self.pipeline:
+            return
+        store, (seq, last_row) = self._store, self._store.last_group()
+        self.pipeline = pipeline = new_pipeline(self._settings)
+        recent = store.messages(seq - REMEMBERED_GROUPS, REMEMBERED_GROUPS)
+        pipeline.resume(
+            store.drops_before(last_row, REMEMBERED_DROPS),
+            [msgspec.json.decode(message, type=Group) for message in recent],
+        )
+        self.seq = seq
+        for page in self._pages_after(last_row):
+            for drops in np.split(page, [np.searchsorted(page["row"], self._announced, "right")]):
+                if len(drops):
+                    groups = self._feed(drops)
+                    self._commit((), groups, drops["row"][drops["kind"] == Kind.REPEAT].tolist())
+                    self._announce(pipeline, drops, drops.tolist(), groups)
+            yield
+
+    def _pages_after(self, last_row: int) -> Iterator[Drops]:
+        for after in range(last_row, self._store.last_drop(), PAGE):
+            yield self._store.drops(after, after + PAGE)
+        for start in range(0, len(self.backlog), PAGE):
+            yield np.array([row[:-2] for row in self.backlog[start : start + PAGE]], DROP)
+
+
+_SILENCE = Kind.SILENCE.value

@@ -1,0 +1,72 @@
+"""An instrument's ZMQ PUB socket."""
+
+import contextlib
+
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from gravimeter.parsing.wire import LONGEST_LINE
+from gravimeter.protocol import endpoints
+from gravimeter.protocol.endpoints import Socket
+from gravimeter.service.inbox import Inbox
+from gravimeter.service.link import LONGEST_WAIT, TICK, Link
+
+LARGEST_MESSAGE = 16 << 20  # bytes; ZMQ drops the connection rather than take more
+QUEUE = 100_000  # messages
+BURST = 1000
+
+
+class ZmqLink(Link):
+    def __init__(self, source: str, inbox: Inbox) -> None:
+        super().__init__(source, inbox)
+        self._endpoint = endpoints.parse(source).live
+
+    def listen(self) -> None:
+        context: endpoints.Context = zmq.Context()
+        try:
+            socket = endpoints.new_socket(context, zmq.SUB, self._endpoint)
+            socket.rcvhwm, socket.maxmsgsize = QUEUE, LARGEST_MESSAGE
+            socket.reconnect_ivl_max = int(500 * LONGEST_WAIT)
+            socket.subscribe(b"")
+            events = (
+                zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
+            )
+            monitor = socket.get_monitor_socket(events)
+            socket.connect(self._endpoint)
+            self._receive(socket, monitor)
+        finally:
+            context.destroy(0)
+
+    def _receive(self, socket: Socket, monitor: Socket) -> None:
+        poller = zmq.Poller()
+        poller.register(socket, zmq.POLLIN)
+        poller.register(monitor, zmq.POLLIN)
+        while not self.stopping.is_set():
+            ready = dict(poller.poll(int(1000 * TICK)))
+            if socket in ready:
+                self._drain(socket)
+            event = recv_monitor_message(monitor)["event"] if monitor in ready else None
+            if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+                self.went_up()
+            elif event == zmq.EVENT_CONNECT_RETRIED and not self.problem:
+                self.went_down(f"nothing publishes at {self.source}")
+            elif event == zmq.EVENT_DISCONNECTED:
+                while self._drain(socket):
+                    pass
+                # Start afresh: after too large a message, this socket would stay deaf.
+                raise ConnectionError(
+                    f"{self.source} closed the connection, or sent no ZMQ message of a usable size"
+                )
+
+    def _drain(self, socket: Socket) -> bool:
+        """Take the last frame of each waiting message. Return whether there were any."""
+        lines, size = [], 0
+        with contextlib.suppress(zmq.Again):
+            while len(lines) < BURST and size < LONGEST_LINE:
+                frame = socket.recv(zmq.NOBLOCK, copy=False)
+                if not frame.more:
+                    lines.append(frame.bytes[: LONGEST_LINE + 1] or b"\0")
+                    size += len(lines[-1])
+        if lines:
+            self._inbox.put(lines, [], size)
+        return bool(lines)

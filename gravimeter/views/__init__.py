@@ -1,0 +1,1 @@
+"""Results for people: text, files, the report and the live views."""

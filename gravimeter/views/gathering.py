@@ -1,0 +1,190 @@
+"""Keep what a report draws, in bounded memory, as a replay's drops go by."""
+
+from typing import Any
+
+import numpy as np
+
+from gravimeter.core.corrections import FIELDS, Corrector
+from gravimeter.core.pipeline import Closed
+from gravimeter.readers.batches import Batch
+from gravimeter.recorded.comparing import rejudged
+from gravimeter.recorded.replaying import Observer
+from gravimeter.settings import Settings
+from gravimeter.views.figures import POINT
+from kernels import tukey
+from kernels.codes import LARGEST, Reason
+from kernels.records import NONE
+
+MOST_KEPT, MOST_REJECTED, MOST_OUTLYING = 12_000, 8_000, 6_000  # points drawn
+MOST_TERMS = 2_000  # points of each correction
+SWEPT_DROPS = 300  # of the most disturbed group
+BINS = np.linspace(-6, 6, 49)  # in usual scatters
+MILD, EXTREME = Reason.MILD.value, Reason.EXTREME.value
+
+
+class Thinned:
+    """At most about so many points. Beyond that, each stretch keeps its extremes."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._stretch = most, 1
+        self._parts, self._held = [np.empty(0, POINT)], 0
+        self.count = 0
+
+    def add(self, points: Any) -> None:
+        self._parts.append(points)
+        self.count, self._held = self.count + len(points), self._held + len(points)
+        if self._held > 8 * self._most:
+            self.points()
+
+    def points(self) -> Any:
+        points = np.concatenate(self._parts)
+        while len(points) > self._most:
+            self._stretch *= 2
+            keep = np.zeros(len(points), bool)
+            keep[
+                np.argpartition(-np.abs(points["residual"]), self._most // 4)[: self._most // 4]
+            ] = True
+            keep[_extremes(points["value"], points["place"] // self._stretch)] = True
+            points = points[keep] if keep.sum() <= self._most else points
+        self._parts, self._held, self._stretch = [points], len(points), max(self._stretch // 2, 1)
+        return points
+
+
+def _extremes(values: Any, stretches: Any) -> Any:
+    starts = np.flatnonzero(np.diff(stretches, prepend=-1))
+    sizes, found = np.diff(starts, append=len(values)), []
+    for pick in np.minimum, np.maximum:
+        places = np.flatnonzero(values == np.repeat(pick.reduceat(values, starts), sizes))
+        found.append(places[np.diff(stretches[places], prepend=-1) != 0])
+    return np.concatenate(found)
+
+
+class Sample:
+    """Every nth record, with n doubling as needed."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self.stride, self.count = most, 1, 0
+        self.records = np.empty(0, POINT)
+
+    def wanted(self, count: int) -> Any:
+        """Which of the next so many to `add`."""
+        while (self.count + count) / self.stride > self._most:
+            self.stride, self.records = 2 * self.stride, self.records[::2]
+        first, self.count = -self.count % self.stride, self.count + count
+        return np.arange(first, count, self.stride)
+
+    def add(self, records: Any) -> None:
+        self.records = np.concatenate([self.records, records])
+
+
+class Gatherer(Observer):
+    def __init__(self) -> None:
+        self.kept, self.rejected, self.outlying = (
+            Sample(MOST_KEPT),
+            Thinned(MOST_REJECTED),
+            Thinned(MOST_OUTLYING),
+        )
+        self.terms: dict[str, Sample] = {}
+        self.three_sigma, self.boxes = bytearray(), bytearray()
+        """For each group: a GROUP record; and the low whisker, the quartiles and the high whisker."""
+        self.bin_scale = 0.0
+        self.histogram = np.zeros((2, len(BINS) + 1), np.int64)
+        """Of kept and of rejected drops. The first and last bins hold what lies beyond."""
+        self.disturbed = np.empty(0, POINT)
+        self._disturbance, self._read, self._closed = (-1, 0.0), 0, 0
+
+    def read(self, batch: Batch, corrector: Corrector) -> None:
+        drops = batch.drops
+        terms = {
+            **batch.terms,
+            **{name: drops[FIELDS[name]] for name in corrector.varying},
+            **corrector.constants,
+        }
+        for name, term in terms.items():
+            sample = self.terms.setdefault(name, Sample(MOST_TERMS))
+            places = sample.wanted(len(drops))
+            points = np.zeros(len(places), POINT)
+            points["time"], points["place"] = drops["time"][places], self._read + places + 1
+            points["value"] = np.broadcast_to(term, len(drops))[places]
+            sample.add(points)
+        self._read += len(drops)
+
+    def closed(self, closed: Closed, used: Settings) -> None:
+        self.three_sigma += rejudged(closed, used, "three-sigma").tobytes()
+        groups, valid = closed.groups, np.abs(closed.values) <= LARGEST
+        owners = np.repeat(np.arange(len(groups)), groups["n"])
+        residuals = np.nan_to_num(closed.values - groups["mean"][owners])
+
+        def points(places: Any, reasons: Any = closed.reasons) -> Any:
+            made, numbers = np.empty(len(places), POINT), closed.drops["drop"][places]
+            made["time"], made["place"] = closed.drops["time"][places], self._closed + places + 1
+            made["value"], made["residual"] = closed.values[places], residuals[places]
+            made["lof"], made["reason"], made["seq"] = (
+                closed.scores[places],
+                reasons[places],
+                groups["seq"][owners[places]],
+            )
+            made["drop"] = np.where(
+                numbers == NONE, places - closed.bounds[owners[places], 0] + 1, numbers
+            )
+            return made
+
+        kept, rejected = (
+            np.flatnonzero(closed.reasons == 0),
+            np.flatnonzero(valid & (closed.reasons > 0)),
+        )
+        self.kept.add(points(kept[self.kept.wanted(len(kept))]))
+        self.rejected.add(points(rejected))
+        grades = self._add_boxes(closed, valid)
+        self.outlying.add(points(np.flatnonzero(grades), grades))
+        self._add_to_histogram(groups, residuals, kept, rejected)
+
+        worst = np.maximum.reduceat(np.abs(residuals) * valid, closed.bounds[:, 0])
+        counts = np.bincount(owners[rejected], minlength=len(groups)) * (groups["n"] > 5)
+        i = np.lexsort((worst, counts))[-1]
+        if (counts[i], worst[i]) > self._disturbance:
+            self._disturbance = counts[i], worst[i]
+            places = np.arange(*closed.bounds[i])[valid[slice(*closed.bounds[i])]]
+            first = (
+                np.abs(residuals[places]).argmax() - SWEPT_DROPS // 2
+                if len(places) > SWEPT_DROPS
+                else 0
+            )
+            self.disturbed = points(
+                places[max(min(first, len(places) - SWEPT_DROPS), 0) :][:SWEPT_DROPS]
+            )
+        self._closed += len(owners)
+
+    def _add_boxes(self, closed: Closed, valid: Any) -> Any:
+        """Return each drop's grade by Tukey's rule."""
+        values, grades = np.where(valid, closed.values, np.nan), np.zeros(len(valid), np.uint8)
+        sizes, boxes = closed.groups["n"], np.full((len(closed.groups), 5), np.nan)
+        counts = np.add.reduceat(valid, closed.bounds[:, 0], dtype=np.int64)
+        for size, count in set(
+            zip(sizes[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True)
+        ):
+            alike = np.flatnonzero(
+                (sizes == size) & (counts == count)
+            )  # these go together, as columns
+            places = closed.bounds[alike, :1] + np.arange(size)
+            cells = values[places].T
+            box = tukey.box(np.sort(cells.T).T[:count], False)
+            outlying = (cells < box.inner_low) | (cells > box.inner_high)
+            grades[places.T[outlying]] = MILD
+            grades[places.T[(cells < box.outer_low) | (cells > box.outer_high)]] = EXTREME
+            inside = np.where(outlying, np.nan, cells)
+            boxes[alike] = np.c_[
+                np.fmin.reduce(inside), box.q1, box.median, box.q3, np.fmax.reduce(inside)
+            ]
+        self.boxes += boxes.tobytes()
+        return grades
+
+    def _add_to_histogram(self, groups: Any, residuals: Any, *chosen: Any) -> None:
+        scatters = groups["scatter"][groups["scatter"] > 0]
+        self.bin_scale = self.bin_scale or (float(np.median(scatters)) if len(scatters) else 0.0)
+        bins = (np.clip(residuals / (self.bin_scale or 1), -7, 7) - BINS[0]) / (
+            BINS[1] - BINS[0]
+        ) + 1
+        bins = np.clip(bins, 0, len(BINS)).astype(np.intp)
+        for row, places in enumerate(chosen):
+            self.histogram[row] += np.bincount(bins[places], minlength=len(BINS) + 1)

@@ -1,0 +1,47 @@
+"""The instruments that can be simulated. Sizes are in µGal, times in seconds."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Faults:
+    """Each is a chance for one drop or one group, unless it says otherwise."""
+
+    spikes: float = 0.0
+    """For a drop: vibration, 6 to 20 scatters."""
+    jumps: float = 0.0
+    """For a drop: a slip of the laser or the clock, from one fringe to thirty."""
+    bursts: float = 0.0
+    """For a group: a wrong iodine peak or a fringe, for 12 to 35 % of it."""
+    tares: float = 0.0
+    """For a group: a lasting step of 2 to 100."""
+    earthquakes: float = 0.0
+    """For a group: shaking that dies away within minutes."""
+    microseism: float = 0.0
+    """The amplitude of the ocean's swell."""
+
+
+@dataclass(frozen=True)
+class Meter:
+    scatter: float
+    drops: int
+    """In a group."""
+    drop_interval: float
+    group_interval: float
+    faults: Faults
+    numbered: bool = True
+    """Whether it numbers its groups and drops."""
+    swing: int = 1
+    """Drops over which its noise is smooth."""
+    mode_offset: float = 0.0
+    """Between the laser modes of odd and even groups."""
+    jumps_low: bool = False
+    """Whether a failed drop always reads low, by hundreds to millions."""
+
+
+PRESETS = {
+    "paper": Meter(33.0, 50, 10.0, 4 * 3600.0, Faults(spikes=0.02, jumps=0.008)),
+    "fg5": Meter(8.5, 100, 10.0, 1200.0, Faults(spikes=0.002, jumps=0.002)),
+    "a10": Meter(36.0, 120, 1.0, 180.0, Faults(jumps=0.08), mode_offset=12.0, jumps_low=True),
+    "cold-atom": Meter(68.0, 100, 0.54, 54.0, Faults(), numbered=False, swing=10),
+}
