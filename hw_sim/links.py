@@ -103,7 +103,7 @@ class ZmqLink:
             self._socket.bind(self.address)
         except zmq.ZMQError as error:
             self._context.destroy(0)
-            raise OSError(error.errno, zmq.strerror(error.errno)) from None
+            raise OSError(error.errno, error.strerror) from None
         self.address = self._socket.get_string(zmq.LAST_ENDPOINT)
 
     def send(self, line: bytes) -> None:

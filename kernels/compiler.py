@@ -8,14 +8,16 @@ import contextlib
 import functools
 import hashlib
 import logging
+import pickle
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.types import unliteral
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.core.types.misc import unliteral
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -33,8 +35,10 @@ _REORDER = {"reassoc", "nsz"}
 def entry(function: F) -> F:
     """Compile a kernel that Python calls. It is cached on disk and releases the GIL."""
     dispatcher = numba.njit(nogil=True, **_COMMON)(function)
-    with contextlib.suppress(RuntimeError):  # no writable folder: compile at every start
+    try:
         dispatcher._cache = _Cache(function)
+    except RuntimeError:  # no folder is writable
+        dispatcher._cache = _NoCache()
     return cast(F, dispatcher)
 
 
@@ -57,7 +61,21 @@ def _helper(function: F, fastmath: set[str]) -> F:
     return cast(F, dispatcher)
 
 
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """zlib's checksum keeps damaged machine code from being run."""
+
+    def _save_data(self, name: str, data: Any) -> None:
+        super()._save_data(name, zlib.compress(self._dump(data), 1))
+
+    def _load_data(self, name: str) -> Any:
+        return pickle.loads(zlib.decompress(super()._load_data(name)))
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _CheckedFiles
+
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return (*super()._index_key(signature, codegen), _digest_of_sources())
 
@@ -69,12 +87,17 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             with contextlib.suppress(OSError):
                 self.flush()
         if compiled is None:
-            _announce()
+            _announce("it is then cached")
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(Exception):  # a full disk, or an index that stays damaged
             super().save_overload(signature, compiled)
+
+
+class _NoCache(NullCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce("to keep it, set NUMBA_CACHE_DIR to a writable folder")
 
 
 @functools.cache
@@ -84,5 +107,7 @@ def _digest_of_sources() -> str:
 
 
 @functools.cache
-def _announce() -> None:
-    logging.getLogger(__name__).info("compiling the kernel for this processor; it is then cached")
+def _announce(afterwards: str) -> None:
+    logging.getLogger(__name__).info(
+        "compiling the kernel, which takes some seconds; %s", afterwards
+    )

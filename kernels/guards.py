@@ -13,7 +13,7 @@ from kernels.runs import FAR, find_run, keep_calm
 from kernels.workspace import ACTIVE, ORDERED, REASON, SCORE, SERIES, SIGMAS, SUBSET, VALUES
 
 SUSPECT = 3.5  # σ, for a drop that LOF scores above the threshold
-TIGHT = 3.0  # σ, for any drop once a large share is far out
+TIGHT = 3.0  # σ, for any drop once a large share lies beyond SUSPECT
 LARGE_SHARE = 0.08
 MOST_RUNS = 8
 
@@ -54,8 +54,8 @@ def _reject_single(sigmas: Floats, core: int, threshold: float, work: Floats, in
     # A scale from few or correlated drops is itself uncertain, so the limits widen, as Student's do.
     calm = work[SERIES][: keep_calm(sigmas, 0, 0, work[SERIES])]
     memory = min(correlation(calm), 0.75)
-    widen = 1 + 3 / (core * (1 - memory)) + 200 / (core * core * float(core))
-    far_out = n - within(sigmas, 0.0, 4 * widen)[0]
+    widen = 1 + 4 / (core * (1 - memory)) + 200 / (core * core * float(core))
+    far_out = n - within(sigmas, 0.0, SUSPECT * widen)[0]
     far = TIGHT if far_out >= LARGE_SHARE * n else FAR
     for i in range(n):
         if abs(sigmas[i]) > min(far, SUSPECT) * widen:

@@ -15,7 +15,7 @@ DIGIT_SCALE = 0.53  # the least σ of coarse readings, in digits: the next digit
 def centre_and_scale(ordered: Floats) -> tuple[float, float, int]:
     """Start from the shortest half, refine by trimmed means. Also count the drops that it used."""
     n = len(ordered)
-    allowance = 1 + 4 / n  # the shortest half of a small group is short by chance
+    allowance = 1 + 3 / n  # the shortest half of a small group is short by chance
     floor = DIGIT_SCALE * coarse_digit(ordered)
     centre, scale = _shortest_half(ordered)
     scale, core = max(scale * allowance, floor), 0

@@ -14,14 +14,14 @@ from kernels.compiler import Floats, Ints, inner, summing
 from kernels.moments import correlation, lagged_product, sum_of, within
 from kernels.workspace import GAIN, PLACE, SERIES
 
-SHORTEST = 4  # drops in a run
+SHORTEST = 4  # drops in a step; a loud run has more, or three spikes could take a neighbour along
 FEWEST_LEFT = 6  # drops outside it
 LOUD = 2.0  # σ
 FAR = 4.5  # σ
-CROWDED = 15.0  # loud drops crowd in the run, against being spread at random
+CROWDED = 17.0  # loud drops crowd in the run, against being spread at random
 STEPPED = 19.0  # a step, against correlated noise
-NOT_A_LINE = 11.5  # a step, against a steady drift
-SMALLEST_STEP = 1.7  # σ
+NOT_A_LINE = 1.9  # times the root of the number of drops: a step, against a steady drift
+SMALLEST_STEP = 1.9  # σ
 CALM = 5.0  # a loss of gain that ends a loud run, so that two runs are not joined
 
 
@@ -46,7 +46,7 @@ def _best_stretch(gain: Floats, calm: float) -> tuple[int, int]:
         lost = total <= floor
         floor = min(total, max(floor, total - calm))
         base, begun = total if lost else base, i + 1 if lost else begun
-        better = total - base > best
+        better = total - base > best + 1e-9  # of equal gains the first wins, in any unit
         best, start, stop = (
             max(best, total - base),
             begun if better else start,
@@ -64,7 +64,7 @@ def _loud_run(sigmas: Floats, work: Floats) -> tuple[int, int, int]:
     loud = _count_loud(sigmas)
     start, stop = _loudest(sigmas, 0.0, 1.0, loud / n, gain)
     length = stop - start
-    if length < SHORTEST or n - length < FEWEST_LEFT:
+    if length <= SHORTEST or n - length < FEWEST_LEFT:
         return 0, 0, 0
     inside = _count_loud(sigmas[start:stop])
     ratio = _surprise(loud, n) - _surprise(inside, length) - _surprise(loud - inside, n - length)
@@ -87,7 +87,7 @@ def _loud_run(sigmas: Floats, work: Floats) -> tuple[int, int, int]:
     # The shaking inflated the scale. Against the calm drops alone, its fading end shows too.
     _, centre, scale = within(rest, 0.0, np.inf)
     first, last = _loudest(sigmas, centre, max(scale, 0.45), (loud - inside) / (n - length), gain)
-    if length <= last - first <= n - FEWEST_LEFT:
+    if first < stop and start < last and length <= last - first <= n - FEWEST_LEFT:
         start, stop = first, last
     return start, stop, Reason.SHAKING.value
 
@@ -163,7 +163,7 @@ def _step(sigmas: Floats, work: Floats, places: Ints) -> tuple[int, int]:
     if (
         abs(inside - outside) <= SMALLEST_STEP * math.sqrt(left / n)
         or as_noise <= _innovations(series) * math.exp(STEPPED / n)
-        or as_line <= left * math.exp(NOT_A_LINE / n)
+        or as_line <= left * math.exp(NOT_A_LINE / math.sqrt(n))
     ):
         return 0, 0
     first, last = places[start], places[stop - 1] + 1
@@ -172,12 +172,12 @@ def _step(sigmas: Floats, work: Floats, places: Ints) -> tuple[int, int]:
 
 @inner
 def _leave_out_spikes(sigmas: Floats, out: Floats, places: Ints) -> int:
-    """Copy the drops that are not far out, nor far from both neighbours. Return their number."""
+    """Copy all but the drops far out, or loud and far from both neighbours. Return their number."""
     n, count, before = len(sigmas), 0, np.inf
     for i in range(n):
         after = abs(sigmas[i + 1] - sigmas[i]) if i + 1 < n else np.inf
         out[np.uint64(count)], places[np.uint64(count)] = sigmas[i], i
-        count += (abs(sigmas[i]) <= FAR) & (min(before, after) <= 2.5)
+        count += (abs(sigmas[i]) <= FAR) & ((abs(sigmas[i]) <= LOUD) | (min(before, after) <= 3.5))
         before = after
     return count
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 REACH = 6  # groups on each side
+EDGE = 4  # groups; this near an end, two at another level may be the start of a lasting step
 FEW = 7  # with fewer groups than this, one fault spoils most of the differences
 APART = 5.0  # σ of a difference: beyond it, two groups are not at one level
 JUMP = 3.0  # σ of a difference, for both differences across a step
@@ -25,7 +26,7 @@ class Change(NamedTuple):
 
 
 def wholly_off(means: Floats, uncertainties: Floats, drop_scatter: float) -> NDArray[np.bool_]:
-    """Groups that fewer than two of their neighbours agree with."""
+    """Groups that no neighbour agrees with, or only one."""
     n = len(means)
     if n < 3:
         return np.zeros(n, bool)
@@ -38,7 +39,8 @@ def wholly_off(means: Floats, uncertainties: Floats, drop_scatter: float) -> NDA
         distance = np.abs(means[lag:] - means[:-lag])
         companions[lag:] += distance <= limit[lag:]
         companions[:-lag] += distance <= limit[:-lag]
-    off = companions < (1 if n < FEW else 2)
+    off = companions == 0
+    off[EDGE:-EDGE] |= companions[EDGE:-EDGE] == 1
     return off if 2 * off.sum() < n else np.zeros(n, bool)
 
 

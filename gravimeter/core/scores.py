@@ -45,7 +45,7 @@ def as_floats(values: ArrayLike) -> Floats:
         return values
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(float).filled(np.nan)
+            values = np.ma.filled(values.astype(float), np.nan)
         return np.array(values, _FLOAT, order="C", ndmin=1)
     except (TypeError, ValueError) as error:
         raise InputError(f"expected numbers, in rows of equal length: {error}") from None

@@ -27,6 +27,7 @@ HEADERS = {
     "pressure": ("pressure", "pres", "airpressure", "atmosphericpressure", "p", "气压"),
 }  # fmt: skip
 TIME_ROLES = ("year", "doy", "date", "time")
+_UNKNOWN = MISSING | {"nan", "NaN", "NaT"}  # of a time or a number; such a gravity is a drop
 _QUALIFIED = re.compile(r"(^|[\W_])(g|gravity)([\W_]|$)", re.IGNORECASE)
 _NOT_A_VALUE = re.compile("err|sig|std|sd|dev|unc|delta|grad|var")
 
@@ -147,7 +148,7 @@ class RowReader:
 
     def time_part(self, role: str, text: str) -> tuple[float, bool]:
         """The seconds that one cell adds to a time, and whether it shows the time to be UTC."""
-        if text.strip() in MISSING:
+        if text.strip() in _UNKNOWN:
             return math.nan, False
         if role == "year":
             return start_of_year(whole(text, 2197)), False
@@ -159,7 +160,7 @@ class RowReader:
 
     def serial(self, role: str, text: str) -> int:
         text = text.strip()
-        if text in MISSING:
+        if text in _UNKNOWN:
             return NONE
         if role == "group" and self.labels is not None:
             return self.labels.setdefault(text, len(self.labels) + 1)

@@ -178,7 +178,7 @@ def _header(
     for end in rows[0], rows[min(2, len(rows) - 1)]:
         wanted = [place for place in named if place < end and is_wanted(named[place])]
         if wanted:
-            return wanted[-1]
+            return max(wanted, key=lambda place: (not is_blank(lines[place]), place))
     return max(
         (place for place in named if place < rows[0] and not is_blank(lines[place])), default=None
     )

@@ -33,11 +33,12 @@ def interpret(
 ) -> RowReader:
     by_header = settings.columns if "=" in (settings.columns or "") else None
     headers = _headers(layout, None if vendor or by_header else settings.columns, by_header)
+    for place in columns.gravity_columns(headers) or range(len(headers)):
+        if "\ufffd" in headers[place] and not (settings.unit or by_header):
+            raise InputError(
+                f"the header {quoted(headers[place])} is not in {settings.encoding}: set --encoding, such as latin-1 or gbk"
+            )
     roles = columns.assign(headers, by_header)
-    if "\ufffd" in headers[roles["gravity"]] and not settings.unit:
-        raise InputError(
-            f"the header {quoted(headers[roles['gravity']])} is not in {settings.encoding}: set --encoding, such as latin-1 or gbk"
-        )
     if max(roles.values()) >= len(layout.sample[0]):
         raise InputError(
             f"the header has {len(headers)} columns, but the rows have {len(layout.sample[0])}"

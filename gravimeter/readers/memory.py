@@ -62,7 +62,7 @@ def as_csv(data: Any) -> io.BytesIO:
 def read_array(data: Any, unit: str | None, source: Source) -> Iterator[Batch]:
     """Gravity alone: a series of drops, or one row for each group."""
     try:
-        values = np.ascontiguousarray(np.ma.filled(np.ma.asarray(data, float), np.nan))
+        values: Any = np.ascontiguousarray(np.ma.filled(np.ma.asarray(data, float), np.nan))
     except (TypeError, ValueError) as error:
         raise InputError(f"expected a path, a table or an array of numbers: {error}") from None
     if values.ndim > 2:

@@ -26,7 +26,7 @@ class TextFile(Table):
                 block.data for block in stream.blocks(file, encoding, source, None)
             )
         self._layout = layout = layouts.with_units_row(
-            layouts.find(data, separator, lambda cells: False)
+            layouts.find(data, separator, lambda cells: True)
         )
         if any("\ufffd" in header for header in layout.headers):
             raise InputError(
@@ -113,7 +113,7 @@ class TextFile(Table):
                         column_names=[*map(str, range(self._width))], block_size=4 << 20
                     ),
                     pa.csv.ParseOptions(
-                        self._layout.separator, newlines_in_values=b'"' in self._data
+                        delimiter=self._layout.separator, newlines_in_values=b'"' in self._data
                     ),
                     pa.csv.ConvertOptions(
                         column_types={str(place): kind for place in places},

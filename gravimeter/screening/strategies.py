@@ -91,7 +91,7 @@ def avf(
         return counts, frequencies.take(categories.codes)
 
     counted = _each(count, names)
-    sums = np.zeros(
+    sums: Any = np.zeros(
         table.rows, np.int32 if (model or table).rows * len(names) < 2**31 else np.int64
     )
     for _, frequencies in counted.values():

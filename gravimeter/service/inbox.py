@@ -21,11 +21,13 @@ class Inbox:
     def __init__(self) -> None:
         self._queue: queue.SimpleQueue[tuple[Arrival, int] | None] = queue.SimpleQueue()
         self._put = self._taken = 0  # each is written by one thread alone
+        self.lines = 0
         self._room = threading.Event()
 
     def put(self, lines: list[bytes], damaged: list[tuple[bytes, str]], size: int) -> None:
         size += 200  # what a small arrival really takes
         self._put += size
+        self.lines += len(lines)
         self._queue.put((Arrival(time.time(), lines, damaged), size))
         while self._put - self._taken > MOST_BYTES:
             self._room.clear()

@@ -8,8 +8,8 @@ import time
 
 from gravimeter.service.inbox import Inbox
 
-FIRST_WAIT, LONGEST_WAIT = 0.05, 2.0  # s between attempts
-STEADY = 5.0  # s; a link that held this long starts again from the first wait
+FIRST_WAIT, LONGEST_WAIT = 0.05, 1.0  # s between attempts
+STEADY = 5.0  # s; a link that held this long, or brought lines, starts again from the first wait
 TICK = 0.5  # s; how soon a waiting thread sees that it should stop
 QUIET, BURST = 300.0, 6  # at most so many log lines in so many seconds
 
@@ -34,10 +34,12 @@ class Link(threading.Thread, abc.ABC):
     def run(self) -> None:
         wait = FIRST_WAIT
         while not self.stopping.is_set():
+            lines = self._inbox.lines
             try:
                 self.listen()
             except Exception as error:  # a vanished port raises errors of several families
-                if self.up_since and time.monotonic() > self.up_since + STEADY:
+                steady = self.up_since and time.monotonic() > self.up_since + STEADY
+                if steady or self._inbox.lines > lines:
                     wait = FIRST_WAIT
                 self.went_down(str(error) or type(error).__name__)
             self.stopping.wait(wait)

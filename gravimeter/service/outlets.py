@@ -65,7 +65,7 @@ class Outlets:
                 self._authenticator.stop()
             self._context.destroy(0)
             raise ServiceError(
-                f"cannot publish on {endpoint}: {zmq.strerror(error.errno)}. Choose another --publish"
+                f"cannot publish on {endpoint}: {error.strerror}. Choose another --publish"
             ) from None
         return socket
 

@@ -80,10 +80,8 @@ class Recorder:
         ]
 
     def _message(self, group: Group, stored: bool) -> bytes:
-        seq, *fields = msgspec.structs.astuple(group)
-        return _encode(
-            GroupMessage(seq if stored else None, *fields, VERSION, stored, self._store.id)
-        )  # type: ignore[call-arg]
+        fields = (*msgspec.structs.astuple(group), VERSION, stored, self._store.id)
+        return _encode(GroupMessage(*(fields if stored else (None, *fields[1:]))))
 
     def _commit(
         self,

@@ -26,7 +26,7 @@ class SerialLink(Link):
         """`tails_can_pass` says whether the end of a line could be read as a drop."""
         super().__init__(source, inbox)
         self._tails_can_pass = tails_can_pass
-        bits, parity, stops = settings.framing
+        bits, parity, stops = tuple(settings.framing)
         try:
             self._port: Any = serial.serial_for_url(
                 source,
@@ -41,7 +41,7 @@ class SerialLink(Link):
         except (ValueError, serial.SerialException) as error:
             raise SettingsError(f"source cannot be {quoted(source)}: {error}") from None
         if source.startswith("socket://"):  # or pyserial discards what is sent upon connecting
-            self._port.reset_input_buffer = lambda: None
+            vars(self._port)["reset_input_buffer"] = lambda: None
 
     def listen(self) -> None:
         with self._port:
@@ -67,7 +67,7 @@ class SerialLink(Link):
         if connection:
             _keep_alive(connection)
         if self.source.startswith("socket://"):
-            return _when_readable(connection, connection.recv)
+            return _when_readable(connection, port._socket.recv)
         if os.name == "posix" and type(port) is serial.Serial:
             descriptor = port.fileno()
             return _when_readable(descriptor, lambda size: os.read(descriptor, size))

@@ -26,7 +26,7 @@ class ZmqLink(Link):
         try:
             socket = endpoints.new_socket(context, zmq.SUB, self._endpoint)
             socket.rcvhwm, socket.maxmsgsize = QUEUE, LARGEST_MESSAGE
-            socket.reconnect_ivl_max = int(500 * LONGEST_WAIT)
+            socket.reconnect_ivl_max = int(1000 * LONGEST_WAIT)
             socket.subscribe(b"")
             events = (
                 zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
@@ -60,7 +60,8 @@ class ZmqLink(Link):
 
     def _drain(self, socket: Socket) -> bool:
         """Take the last frame of each waiting message. Return whether there were any."""
-        lines, size = [], 0
+        lines: list[bytes] = []
+        size = 0
         with contextlib.suppress(zmq.Again):
             while len(lines) < BURST and size < LONGEST_LINE:
                 frame = socket.recv(zmq.NOBLOCK, copy=False)

@@ -79,9 +79,7 @@ class Board:
 
     def _overdue_after(self) -> float | None:
         arrivals = list(self._arrivals)
-        intervals = sorted(
-            later - earlier for earlier, later in itertools.pairwise(arrivals)
-        )
+        intervals = sorted(later - earlier for earlier, later in itertools.pairwise(arrivals))
         return max(OVERDUE * intervals[len(intervals) // 2], 5.0) if intervals else None
 
 

@@ -73,13 +73,11 @@ def _drawn(board: Board, changes: int) -> tuple[list[Figure], str]:
         ],
         float,
     ).reshape(-1, 5)
+    seq, time, mean, uncertainty, precision = columns.T
+    flagged = np.array([bool(group.flags) for group in groups], bool)
     series = [
-        Means(
-            groups[-1].method if groups else "",
-            *columns.T,
-            np.array([bool(group.flags) for group in groups], bool),
-        )
-    ]  # type: ignore[call-arg]
+        Means(groups[-1].method if groups else "", seq, time, mean, uncertainty, precision, flagged)
+    ]
 
     # A group's own verdict replaces the provisional ones.
     final = {

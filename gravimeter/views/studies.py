@@ -156,12 +156,12 @@ def allan(points: Sequence[AllanPoint]) -> Figure:
 
 
 def corrections(terms: Mapping[str, Any]) -> Figure:
-    traces, axis = [], {}
+    traces, axis = [], titled("drop")
     for place, (name, points) in enumerate(terms.items()):
         points = points[np.isfinite(points["value"])]
         x, axis = timeline(points["time"], points["place"], "drop")
         steps = np.abs(np.diff(x))
-        pauses = (
+        pauses: Any = (
             np.flatnonzero(steps > max(20 * np.median(steps), np.ptp(x) / 20)) + 1
             if len(steps)
             else []

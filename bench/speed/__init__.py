@@ -1,0 +1,1 @@
+"""Time each interface beside its peer, in the same run, on fresh random inputs."""

@@ -1,0 +1,130 @@
+import hashlib
+import json
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import gravimeter
+from bench import recordings
+from bench.rig import GRAVITY, START, frames
+
+VALUES = (GRAVITY + np.random.default_rng(0).normal(0, 10, (3, 100))).round(3)
+MEANS = pytest.approx(gravimeter.reduce_groups(VALUES).mean, abs=1e-6)
+SITE = {"latitude": 50, "longitude": 15, "elevation": 500, "tide": True, "pressure": True}
+
+
+def means(given, **options):
+    return [group.mean for group in gravimeter.replay(given, **options).groups]
+
+
+def test_arrays_and_data_frames():
+    times = pd.date_range("2024-01-01", periods=300, freq="10s", tz="Asia/Shanghai")
+    frame = pd.DataFrame({"Gravity (mGal)": VALUES.ravel() / 1000}, times)
+    records = np.rec.fromarrays([VALUES.ravel()], names="g")
+    for given in (
+        VALUES,
+        VALUES.ravel(),
+        VALUES.ravel().tolist(),
+        VALUES / 1e8,
+        frame,
+        frame.iloc[:, 0],
+        records,
+        pa.table({"g": VALUES.ravel()}),
+    ):
+        assert means(given) == MEANS
+    assert gravimeter.replay(frame).campaign.start == times[0]
+
+
+def test_captures_of_the_wire(tmp_path):
+    lines = frames(VALUES)
+    (tmp_path / "frames.log").write_bytes(
+        b"".join([b"56.7,*1234\r\n", *lines[:150], lines[149], *lines[150:]])
+    )
+    result = gravimeter.replay(tmp_path / "frames.log")
+    assert [group.mean for group in result.groups] == MEANS
+    assert ([row.line for row in result.inputs[0].unreadable_rows], result.repeated) == ([1], 1)
+    (tmp_path / "drops.jsonl").write_text(
+        "".join(json.dumps({"gravity": value}) + "\n" for value in VALUES.ravel())
+    )
+    assert means(tmp_path / "drops.jsonl") == MEANS
+
+
+def test_a_corrected_drop_file_is_never_corrected_twice(tmp_path):
+    path = recordings.micro_g(tmp_path / "a.drop.txt", VALUES)
+    assert means(path, **SITE, polar_x=0.1, polar_y=0.3, time_zone="+08:00", unit="mGal") == MEANS
+    [first, *_] = gravimeter.replay(
+        path, measured_height=130, target_height=100, gradient=-3, time_zone="+08:00"
+    ).groups
+    assert (first.corrections, first.height_cm, first.start.timestamp()) == (
+        ("tide", "pressure", "polar", "height"),
+        100,
+        START,
+    )
+    assert first.mean == pytest.approx(means(path)[0] + 90, abs=1e-6)  # its own transfer is zero
+
+
+def test_a_folder_of_drop_files_is_one_campaign_whose_set_numbers_repeat(tmp_path):
+    for day in range(3):
+        recordings.micro_g(tmp_path / f"{day}.drop.txt", VALUES[day : day + 1], START + 86400 * day)
+    result = gravimeter.replay(tmp_path)
+    assert [(group.seq, group.group, group.flags) for group in result.groups] == [
+        (1, 1, ()),
+        (2, 1, ()),
+        (3, 1, ()),
+    ]
+    assert (
+        result.inputs[1].sha256
+        == hashlib.sha256((tmp_path / "1.drop.txt").read_bytes()).hexdigest()
+    )
+    with pytest.raises(gravimeter.SettingsError, match="@1, @2, @3"):
+        gravimeter.replay(tmp_path, exclude=[1])
+    with pytest.raises(gravimeter.InputError, match="count twice"):
+        gravimeter.replay([tmp_path, tmp_path / "1.drop.txt"])
+
+
+def test_a_group_goes_on_in_the_next_log_only_where_its_numbers_show_it(tmp_path):
+    lines = frames(VALUES)
+    (tmp_path / "1.log").write_bytes(b"".join(lines[:130]))
+    (tmp_path / "2.log").write_bytes(b"".join(lines[130:]))
+    assert means(tmp_path / "*.log") == MEANS
+    assert means([pd.DataFrame({"group": 1, "g": row}) for row in VALUES]) == MEANS
+
+
+def test_an_aqg_file_has_its_own_corrections_subtracted(tmp_path):
+    tide = np.linspace(-500, 500, 300)
+    pd.DataFrame(
+        {
+            "timestamp (s)": START + 0.54 * np.arange(300),
+            "date (utc)": "2018/02/22",
+            "time (utc)": "04:00:00",
+            "raw vertical gravity (nm/s^2)": 10 * VALUES.ravel() + tide - 7,
+            "corrected vertical gravity (nm/s^2)": 0.0,
+            "delta_g_earth_tide (nm/s^2)": tide,
+            "delta_g_pressure (nm/s^2)": -7.0,
+            "delta_g_height (nm/s^2)": -2000.0,
+            "atmospheric pressure (hPa)": 990.0,
+        }
+    ).to_csv(tmp_path / "capture_raw_1.csv", index=False)
+    assert means(tmp_path / "capture_raw_1.csv", **SITE) == MEANS
+    assert gravimeter.replay(tmp_path / "capture_raw_1.csv").campaign.corrections == (
+        "tide",
+        "pressure",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "a.set.txt",
+            b"Source Data Filename: a\r\nSet\tTime\tDOY\tYear\tGravity\tAccept\tReject\r\n",
+        ),
+        ("a.project.txt", b"Micro-g LaCoste g Processing Report\r\n1 \xb5Gal"),
+    ],
+)
+def test_gs_other_files_name_the_one_to_give(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(gravimeter.InputError, match=r"give a\.drop\.txt instead"):
+        gravimeter.replay(tmp_path / name)
