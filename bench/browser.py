@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from bench.rig import COMMAND
+from bench.rig import command
 
 QUIET = [
     "--disable-background-networking",
@@ -54,13 +54,12 @@ def open_report(page, path):
 
 def main():
     with tempfile.TemporaryDirectory() as folder, tab(980, 1330) as page:
-        for command in (
-            "simulate --out campaign.csv --preset fg5 --groups 24 --seed 7 --earthquakes 0.05 --bursts 0.05",
+        for line in (
+            "simulate --out campaign.csv --preset fg5 --groups 24 --seed 7 --earthquakes 0.05"
+            " --bursts 0.05",
             "replay campaign.csv --station Simulated --report report.html",
         ):
-            subprocess.run(
-                [*COMMAND, *command.split()], cwd=folder, check=True, capture_output=True
-            )
+            subprocess.run(command(line), cwd=folder, check=True, capture_output=True)
         open_report(page, Path(folder) / "report.html")
         last = page.locator("figure").nth(1).bounding_box()
         page.screenshot(

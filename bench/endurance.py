@@ -25,7 +25,7 @@ SIZE = 20  # drops in a group, so that many kills fall near a group's end
 
 
 def _instrument(pty, seed, stop):
-    """Send for ever, with noise, repeats and unplugging. What nobody reads is lost, as on a wire."""
+    """Send with noise, repeats and unplugging. What nobody reads is lost, as on a wire."""
     chance, rng = random.Random(seed), np.random.default_rng(seed)
     for group in itertools.count(1):
         values = rig.GRAVITY + rng.normal(0, 10, (1, SIZE)) + 500 * (rng.random(SIZE) < 0.03)

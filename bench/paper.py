@@ -107,24 +107,15 @@ def the_sweep(rng, draws, scatter):
 
 def consecutive_faults(rng, draws):
     runs = {length: dict.fromkeys(range(41, 41 + length), 600) for length in (3, 8, 15, 30)}
-    rows = [
-        [
-            label,
-            *(
-                f"{share_finding(reduce_groups(_groups(rng, draws, run), method, k), run, False):.0%}"
-                for run in runs.values()
-            ),
+    rows = []
+    for method, k in ("lof", 5), ("lof", 10), ("lof", 20), ("guarded-lof", 10):
+        shares = [
+            share_finding(reduce_groups(_groups(rng, draws, run), method, k), run, False)
+            for run in runs.values()
         ]
-        for label, method, k in [
-            *((f"lof, k = {k}", "lof", k) for k in (5, 10, 20)),
-            ("guarded-lof", "guarded-lof", 10),
-        ]
-    ]
-    _table(
-        "Consecutive faults of +600 µGal: share of draws with all found",
-        ["Method", *(f"{length} drops" for length in runs)],
-        rows,
-    )
+        rows.append([f"{method}, k = {k}", *(f"{share:.0%}" for share in shares)])
+    header = ["Method", *(f"{length} drops" for length in runs)]
+    _table("Consecutive faults of +600 µGal: share of draws with all found", header, rows)
 
 
 def the_campaign(rng):

@@ -21,7 +21,10 @@ def drops(rng, shape, kind="faulty"):
 
 def micro_g(path, values, start=START, rejected=()):
     """As g9 lays a drop file out. `rejected` holds the (set, drop) pairs that it marks so."""
-    header = "Set Drp Time DOY Year Gravity Sigma Error Tide Load Baro Polar Transfer Temp Pres Chan5 LaserLock Accept"
+    header = (
+        "Set Drp Time DOY Year Gravity Sigma Error Tide Load Baro Polar Transfer Temp Pres Chan5"
+        " LaserLock Accept"
+    )
     with path.open("w", newline="\r\n") as file:
         file.write(
             "Source Data Filename: made-up\ng Acquisition Version: 9\ng Processing Version: 9\n"
@@ -33,8 +36,9 @@ def micro_g(path, values, start=START, rejected=()):
                     start + 12 * len(row) * (group - 1) + 10 * (drop - 1), UTC
                 )
                 file.write(
-                    f"{group:3}\t{drop:3}\t{time:%H:%M:%S\t%j\t%Y}\t{value:.3f}\t17.000\t0.600\t{-50 + drop / 100:7.3f}\t  0.000"
-                    f"\t  2.500\t  1.700\t  0.000\t 21.000\t958.000\tN/A\tE\t{int((group, drop) in rejected)}\t\n"
+                    f"{group:3}\t{drop:3}\t{time:%H:%M:%S\t%j\t%Y}\t{value:.3f}\t17.000\t0.600"
+                    f"\t{-50 + drop / 100:7.3f}\t  0.000\t  2.500\t  1.700\t  0.000\t 21.000"
+                    f"\t958.000\tN/A\tE\t{int((group, drop) in rejected)}\t\n"
                 )
     return path
 

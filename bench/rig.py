@@ -17,7 +17,15 @@ from gravimeter.commands.demo import free_ports
 GRAVITY = 980_123_456.0
 START = 1_519_272_000.0
 PATIENCE = 90.0  # s; enough for a cold start on a busy machine
-COMMAND = [sys.executable, "-m", "gravimeter"]
+
+
+def command(*arguments):
+    """A gravimeter command line. Text is split into words; paths and lists of words are not."""
+    line = [sys.executable, "-m", "gravimeter"]
+    for each in arguments:
+        words = each.split(" ") if isinstance(each, str) else each
+        line += words if isinstance(words, list) else [str(words)]
+    return line
 
 
 def iso(seconds):
@@ -115,9 +123,9 @@ class Service:
 
     def start(self, *options):
         with self.log_path.open("ab") as log:
-            command = [*COMMAND, "serve", *map(str, [*self._arguments, *options])]
+            line = command("serve", *self._arguments, *options)
             self.process = subprocess.Popen(
-                command, stderr=log, env=self._environment, preexec_fn=self._before
+                line, stderr=log, env=self._environment, preexec_fn=self._before
             )
 
     def stop(self):

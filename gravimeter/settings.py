@@ -60,9 +60,7 @@ class Station(Struct, frozen=True):
     elevation: Annotated[
         Annotated[float, _between(-5000, 9000)] | None, _about("Metres above sea level.", 100.0)
     ] = None
-    tide: Annotated[bool, _about("Remove the solid Earth tide. Needs latitude and longitude.")] = (
-        False
-    )
+    tide: Annotated[bool, _about("Remove the solid tide. Needs latitude and longitude.")] = False
     pressure: Annotated[bool, _about("Correct for air pressure. Needs elevation.")] = False
     admittance: Annotated[float, _between(0, 1), _about("Of air pressure, in µGal/hPa.")] = 0.3
     polar_x: Annotated[

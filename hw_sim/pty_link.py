@@ -50,10 +50,8 @@ class PtyLink:
 
     def unplug(self) -> None:
         if self._has_listener():  # closing discards unread data
-            port, deadline = (
-                os.open(self.address, os.O_RDONLY | os.O_NOCTTY),
-                time.monotonic() + DRAIN,
-            )
+            port = os.open(self.address, os.O_RDONLY | os.O_NOCTTY)
+            deadline = time.monotonic() + DRAIN
             while True:
                 time.sleep(0.05)
                 if not select.select([port], [], [], 0)[0] or time.monotonic() > deadline:

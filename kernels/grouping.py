@@ -138,7 +138,7 @@ def _follows(drop: Records, cursor: Records, memory: Records, tape: Records) -> 
 
 @inner
 def _is_gap(drop: Records, cursor: Records, memory: Records) -> bool:
-    """Whether the time since the last drop, either way, dwarfs most of the five intervals before."""
+    """Whether the time since the last drop, either way, dwarfs most of the last five intervals."""
     step = abs(drop.time - memory[_earlier(cursor, 1)].time)
     if not step > SHORTEST_GAP:
         return False

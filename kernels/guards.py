@@ -51,7 +51,7 @@ def _reject_single(sigmas: Floats, core: int, threshold: float, work: Floats, in
     n, scores, reasons, active = len(sigmas), work[SCORE], index[REASON], index[ACTIVE]
     if within(sigmas, 0.0, TIGHT)[0] == n:
         return
-    # A scale from few or correlated drops is itself uncertain, so the limits widen, as Student's do.
+    # A scale from few or correlated drops is itself uncertain, so limits widen, as Student's do.
     calm = work[SERIES][: keep_calm(sigmas, 0, 0, work[SERIES])]
     memory = min(correlation(calm), 0.75)
     widen = 1 + 4 / (core * (1 - memory)) + 200 / (core * core * float(core))

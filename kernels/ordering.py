@@ -61,7 +61,7 @@ def _rank_by_radix(values: Floats, n: int, index: Ints) -> None:
 
 @inner
 def sort_subset(chosen: Ints, count: int, n: int, work: Floats, index: Ints) -> None:
-    """Sort the first `count` values named in `chosen` into `work[SUBSET]`, by the ranks of all n."""
+    """Sort the `count` values named in `chosen` into `work[SUBSET]`, by the ranks of all n."""
     tally, ranks, ordered, subset = index[TALLY], index[RANK], work[ORDERED], work[SUBSET]
     for i in range(n):
         tally[i] = 0

@@ -15,11 +15,8 @@ SLACK = 1 + 1e-14  # squares that differ by less may have one root, and then the
 def score_points(points: Floats, weights: Ints, k: int, scores: Floats) -> None:
     """Score distinct (x, y) rows, each of which stands for `weights` equal points."""
     n = len(points)
-    order, axes, stack = (
-        np.empty(n, np.int64),
-        np.empty(n, np.int64),
-        np.empty((DEPTH, 2), np.int64),
-    )
+    order, axes = np.empty(n, np.int64), np.empty(n, np.int64)
+    stack = np.empty((DEPTH, 2), np.int64)
     _build_tree(points, order, axes, stack)
     placed, weight = np.empty((n, 2)), np.empty(n, np.int64)
     for i in range(n):

@@ -47,11 +47,9 @@ def _best_stretch(gain: Floats, calm: float) -> tuple[int, int]:
         floor = min(total, max(floor, total - calm))
         base, begun = total if lost else base, i + 1 if lost else begun
         better = total - base > best + 1e-9  # of equal gains the first wins, in any unit
-        best, start, stop = (
-            max(best, total - base),
-            begun if better else start,
-            i + 1 if better else stop,
-        )
+        best = max(best, total - base)
+        start = begun if better else start
+        stop = i + 1 if better else stop
     return start, stop
 
 

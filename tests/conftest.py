@@ -19,7 +19,10 @@ ROOT = Path(__file__).parent.parent
 def pytest_sessionstart(session):
     """Compile once, before the workers and their services each would."""
     if not hasattr(session.config, "workerinput"):
-        warm = "import gravimeter as g; g.replay([1.0, 2.0, 4.0], method='lof-2d'); g.lof([1, 2, 4], 1)"
+        warm = (
+            "import gravimeter as g; g.replay([1.0, 2.0, 4.0], method='lof-2d'); g.lof([1, 2,"
+            " 4], 1)"
+        )
         subprocess.run([sys.executable, "-c", warm], check=True)
 
 
@@ -42,9 +45,14 @@ def run(tmp_path):
 
     def command(*arguments, status=0, stdin=None):
         done = subprocess.run(
-            [*rig.COMMAND, *map(str, arguments)], cwd=tmp_path, input=stdin, capture_output=True,
-            encoding="utf-8", timeout=rig.PATIENCE, env={**os.environ, "PYTHONUTF8": "1"},
-        )  # fmt: skip
+            rig.command(*arguments),
+            cwd=tmp_path,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=rig.PATIENCE,
+            env={**os.environ, "PYTHONUTF8": "1"},
+        )
         assert "Traceback" not in done.stderr, done.stderr
         assert status in (None, done.returncode), done.stderr
         return done
@@ -60,9 +68,7 @@ def spawn(tmp_path):
     def command(*arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         started.append(
-            subprocess.Popen(
-                [*rig.COMMAND, *map(str, arguments)], cwd=tmp_path, **{**pipes, **options}
-            )
+            subprocess.Popen(rig.command(*arguments), cwd=tmp_path, **{**pipes, **options})
         )
         return started[-1]
 
@@ -83,7 +89,7 @@ def pty(tmp_path):
 
 @pytest.fixture
 def serve(tmp_path):
-    """Start a service. Return it and a plain subscriber, once its status has the fields in `until`."""
+    """Start a service. Return it and a plain subscriber, once its status matches `until`."""
     started = []
 
     def start(source, *options, until=None, **more):

@@ -1,6 +1,7 @@
 """Replay and screening, as whole processes."""
 
 import itertools
+import shlex
 import time
 
 import numpy as np
@@ -10,20 +11,8 @@ from bench import recordings, rig
 from bench.speed import peers
 from bench.speed.timing import PEERS, Row, per_call, process
 
-REPLAY = [*rig.COMMAND, "replay"]
-CORRECTIONS = [
-    "--tide",
-    "--latitude",
-    40,
-    "--longitude",
-    116,
-    "--elevation",
-    100,
-    "--polar-x",
-    0.1,
-    "--polar-y",
-    0.3,
-]
+REPLAY = rig.command("replay")
+CORRECTIONS = shlex.split("--tide --latitude 40 --longitude 116 --polar-x 0.1 --polar-y 0.3")
 
 
 def replay_rows(rng, folder, options):
@@ -59,7 +48,7 @@ def _stored(folder, values):
 
 
 def path_rows(rng, folder, options):
-    """Each path at one size, beside itself at a tenth of it. Linear growth keeps the ratio above 0.1."""
+    """Each path beside itself at a tenth of the size. Linear growth keeps the ratio above 0.1."""
     timed = {}
     for count in 200_000, 2_000_000:
         own = folder / str(count)
@@ -113,18 +102,8 @@ def screen_rows(rng, folder, options):
             [chosen],
         )
         yield Row(f"`{strategy}`, a data frame of 1,000,000 rows", ours, "pandas", theirs)
-        ours = process(
-            *rig.COMMAND,
-            "screen",
-            "table.csv",
-            "--strategy",
-            strategy,
-            "--columns",
-            columns,
-            "--out",
-            "ours.csv",
-            cwd=folder,
-        )
+        line = f"screen table.csv --strategy {strategy} --columns {columns} --out ours.csv"
+        ours = process(*rig.command(line), cwd=folder)
         theirs = process(
             *PEERS, "pandas_screen", "table.csv", strategy, columns, "theirs.csv", cwd=folder
         )

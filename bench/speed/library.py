@@ -59,9 +59,13 @@ def rows(rng, folder, options):
             f"`reduce_group`, {n} drops", "one-pass 3σ in numpy", verdict, three_sigma, groups
         )
     yield _least(
-        "`reduce_groups`, 2,000 of 100", "scikit-learn", gravimeter.reduce_groups,
-        lambda groups: [sklearn_lof(row) for row in groups], lambda kind: [drops(rng, (2000, 100), kind)], 3,
-    )  # fmt: skip
+        "`reduce_groups`, 2,000 of 100",
+        "scikit-learn",
+        gravimeter.reduce_groups,
+        lambda groups: [sklearn_lof(row) for row in groups],
+        lambda kind: [drops(rng, (2000, 100), kind)],
+        3,
+    )
     for n in 1000, 100_000:
         positions = np.arange(n, dtype=float)
         for k in 5, 20:
@@ -78,6 +82,10 @@ def rows(rng, folder, options):
                 3,
             )
             yield _least(
-                "The same in 2-D", "scikit-learn", lambda y, k=k, x=positions: gravimeter.lof(y, k, x),
-                lambda y, k=k, x=positions: sklearn_lof(np.c_[x, y], k), series, 3,
-            )  # fmt: skip
+                "The same in 2-D",
+                "scikit-learn",
+                lambda y, k=k, x=positions: gravimeter.lof(y, k, x),
+                lambda y, k=k, x=positions: sklearn_lof(np.c_[x, y], k),
+                series,
+                3,
+            )

@@ -15,7 +15,7 @@ IDLE = 20  # s
 def rows(rng, folder, options):
     yield Row(
         "`--help`",
-        process(*rig.COMMAND, "--help", rounds=9)[0],
+        process(*rig.command("--help"), rounds=9)[0],
         "importing Numba",
         process(sys.executable, "-c", "import numba", rounds=9)[0],
     )

@@ -15,7 +15,8 @@ import os, subprocess, sys, time
 started = time.perf_counter()
 child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
 _, status, usage = os.wait4(child.pid, 0)
-print(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+unit = 1 if sys.platform == "darwin" else 1024
+print(time.perf_counter() - started, usage.ru_maxrss * unit / 1e6)
 sys.exit(bool(status))
 """
 
@@ -31,7 +32,10 @@ class Row(NamedTuple):
         if self.theirs is None:
             return f"| {self.what} | {self._figure(self.ours)} | | | |"
         ratio = self.ours / self.theirs if self.unit.endswith("/s") else self.theirs / self.ours
-        return f"| {self.what} | {self._figure(self.ours)} | {self.peer} | {self._figure(self.theirs)} | {_three(ratio)}× |"
+        return (
+            f"| {self.what} | {self._figure(self.ours)} | {self.peer} |"
+            f" {self._figure(self.theirs)} | {_three(ratio)}× |"
+        )
 
     def _figure(self, value):
         for unit, size in [("µs", 1e-6), ("ms", 1e-3)] * (self.unit == "s"):

@@ -103,7 +103,8 @@ class Feed:
             ) from None
         if message.version != VERSION:
             raise ServiceError(
-                f"{self.endpoint} speaks version {message.version} of the protocol: upgrade gravimeter"
+                f"{self.endpoint} speaks version {message.version} of the protocol:"
+                " upgrade gravimeter"
             )
         self.heard = time.monotonic()
         return message
@@ -111,7 +112,8 @@ class Feed:
     def _require_same(self, store: str) -> None:
         if self.store not in (None, store):
             raise StoreChanged(
-                f"{self.endpoint} now serves the store {store}, not {self.store}; subscribe anew, from 0"
+                f"{self.endpoint} now serves the store {store}, not {self.store}; subscribe anew,"
+                " from 0"
             )
         self.store = store
 
@@ -133,7 +135,8 @@ class Feed:
         self._require_same(page.store)
         if page.since > page.seq:
             raise StoreChanged(
-                f"{self.endpoint} has only {page.seq} groups, not {page.since}: it serves another store, or an older copy"
+                f"{self.endpoint} has only {page.seq} groups, not {page.since}:"
+                " it serves another store, or an older copy"
             )
         last = self._last
         if last < 0:

@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import logging
+import math
 import os
 import socket
 import subprocess
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
     from gravimeter.core.results import Group
 
 CHILD = "GRAVIMETER_DEMO_CHILD"  # in the environment of a process that ends with the demo
-INSTRUMENT = "--preset paper --seed 4 --group-interval 600 --spikes 0.04 --jumps 0.015 --bursts 0.1 --earthquakes 0.08"
+INSTRUMENT = (
+    "--preset paper --seed 4 --group-interval 600 --spikes 0.04 --jumps 0.015 --bursts 0.1"
+    " --earthquakes 0.08"
+)
 GROUPS, SPEED = 12, 1000
 WEB_GROUPS, WEB_SPEED = 60, 200
 HEADER = """\
@@ -56,57 +60,37 @@ def demo(web: bool, groups: int | None) -> None:
         port = free_ports(3)
         source, endpoint = f"socket://127.0.0.1:{port + 2}", f"tcp://127.0.0.1:{port}"
         board, truth = Board(endpoint, None), folder / "truth.csv"
+
+        def start(*arguments: str) -> "subprocess.Popen[bytes]":
+            return stack.enter_context(_child(folder, *arguments))
+
         log.info("Starting the service. The first run compiles its kernel, which takes a while.")
-        children = [
-            stack.enter_context(
-                _child(
-                    folder,
-                    "serve",
-                    "--source",
-                    source,
-                    "--publish",
-                    endpoint,
-                    "--store",
-                    "drops.sqlite",
-                )
-            )
-        ]
+        children = [start("serve", "--source", source, "--publish", endpoint, "--store", "store")]
         if web:
             webbrowser.open(stack.enter_context(live_page(board, 0)))
         errors: list[tuple[float, float]] = []
         for _ in stack.enter_context(contextlib.closing(board.follow(groups, with_drops=web))):
             if any(child.poll() for child in children):
-                said = [
-                    line
-                    for path in folder.glob("*.log")
-                    for line in path.read_text(errors="replace").splitlines()[-1:]
-                ]
-                raise ServiceError(f"a process of the demo failed: {' / '.join(said)}")
+                raise ServiceError(f"a process of the demo failed: {_last_words(folder)}")
             if len(children) == 1 and board.status and board.status.ready:
-                pace = f"--groups {groups} --speed {WEB_SPEED if web else SPEED}"
+                plan = f"{INSTRUMENT} --groups {groups} --speed {WEB_SPEED if web else SPEED}"
                 children.append(
-                    stack.enter_context(
-                        _child(
-                            folder,
-                            "simulate",
-                            "--to",
-                            source,
-                            "--truth",
-                            truth.name,
-                            *f"{INSTRUMENT} {pace}".split(),
-                        )
-                    )
+                    start("simulate", "--to", source, "--truth", truth.name, *plan.split())
                 )
                 click.echo(HEADER)
             for group in [group for group in board.groups if (group.seq or 0) > len(errors)]:
                 errors.append(_compare(group, truth))
             if len(errors) >= groups:
                 ours, theirs = (
-                    (sum(error**2 for error in column) / groups) ** 0.5
-                    for column in zip(*errors, strict=True)
+                    math.hypot(*each) / groups**0.5 for each in zip(*errors, strict=True)
                 )
                 click.echo(f"\n  RMS  {ours:18.1f}  {theirs:21.1f}")
                 return
+
+
+def _last_words(folder: Path) -> str:
+    logs = [path.read_text(errors="replace").splitlines() for path in folder.glob("*.log")]
+    return " / ".join(lines[-1] for lines in logs if lines)
 
 
 def _compare(group: "Group", truth: Path) -> tuple[float, float]:
@@ -120,7 +104,8 @@ def _compare(group: "Group", truth: Path) -> tuple[float, float]:
     ours, theirs = (group.mean or 0.0) - true, other.mean - true
     what = f"{len(faults):2} bad: {', '.join(sorted(set(faults)))}" if faults else " 0 bad"
     click.echo(
-        f"{group.group:5}  {len(group.rejected):8}  {ours:+8.1f}     {len(drops) - other.n_kept:8}  {theirs:+8.1f}     {what}"
+        f"{group.group:5}  {len(group.rejected):8}  {ours:+8.1f}    "
+        f" {len(drops) - other.n_kept:8}  {theirs:+8.1f}     {what}"
     )
     return ours, theirs
 
@@ -130,8 +115,12 @@ def _child(folder: Path, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]
     with (folder / f"{arguments[0]}.log").open("wb") as messages:
         child = subprocess.Popen(
             [sys.executable, "-m", "gravimeter", *arguments],
-            stdin=subprocess.PIPE, stdout=messages, stderr=messages, cwd=folder, env={**os.environ, CHILD: "1"},
-        )  # fmt: skip
+            stdin=subprocess.PIPE,
+            stdout=messages,
+            stderr=messages,
+            cwd=folder,
+            env={**os.environ, CHILD: "1"},
+        )
     try:
         yield child
     finally:

@@ -26,11 +26,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except (GravimeterError, OSError) as error:
-            message = (
-                f"{error.filename}: {error.strerror}"
-                if isinstance(error, OSError) and error.filename
-                else str(error)
-            )
+            message = str(error)
+            if isinstance(error, OSError) and error.filename:
+                message = f"{error.filename}: {error.strerror}"
             failure = click.ClickException(printable(message))
             failure.exit_code = 2 if isinstance(error, SettingsError) else 1  # type: ignore[misc]
             raise failure from None
@@ -68,9 +66,7 @@ class _Printable(logging.Formatter):
 
 
 def main() -> None:
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # it is not used, and its threads spin at start
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, yet its threads spin at start
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # not every code page has µ and σ
             stream.reconfigure(errors="backslashreplace")

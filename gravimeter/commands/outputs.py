@@ -57,7 +57,8 @@ def _check(target: Path, others: Sequence[str | Path | None]) -> None:
             )
         if same and (target.is_file() or not target.exists()):
             raise SettingsError(
-                f"{target} would overwrite {'standard input' if other == '-' else other}: choose another name"
+                f"{target} would overwrite {'standard input' if other == '-' else other}:"
+                " choose another name"
             )
     if target.is_file():
         with target.open("rb") as file:

@@ -57,11 +57,8 @@ def replay(
     from gravimeter.views.gathering import Gatherer
 
     given, inputs = options.given(values), expand(files)
-    with written([out, drops, report], [*inputs, values["config"]]) as (
-        out_file,
-        drops_file,
-        report_file,
-    ):
+    with written([out, drops, report], [*inputs, values["config"]]) as outputs:
+        out_file, drops_file, report_file = outputs
         comparer, gatherer = Comparer() if compare else None, Gatherer() if report else None
         observers = [comparer, gatherer, exports.DropWriter(drops_file) if drops_file else None]
         with _progress(inputs) as advance:

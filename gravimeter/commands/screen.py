@@ -1,13 +1,16 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 import msgspec
 
 from gravimeter.commands import options
 from gravimeter.views import text
+
+if TYPE_CHECKING:
+    from gravimeter.screening.rows import Screening
 
 MOST_SHOWN = 50  # rejected rows
 
@@ -56,11 +59,8 @@ def screen(
     from gravimeter.commands.outputs import written
     from gravimeter.screening import rows
 
-    with written([out, describe, save_model], [file, choices["model"]]) as (
-        out_file,
-        table_file,
-        model_file,
-    ):
+    with written([out, describe, save_model], [file, choices["model"]]) as outputs:
+        out_file, table_file, model_file = outputs
         result = rows.screen(file, encoding=encoding or "utf-8", **choices)
         if out_file:
             out_file.write(result.filtered)
@@ -69,34 +69,21 @@ def screen(
         if model_file:
             model_file.write(result.model_json())
     if as_json:
-        click.echo(
-            msgspec.json.encode(
-                {
-                    "rows": result.rows,
-                    "rejected_rows": result.rejected_rows,
-                    "causes": result.causes,
-                    "model": result.model,
-                }
-            )
-        )
-        return
-    click.echo(
-        text.table(
-            [
-                [cell if isinstance(cell, str) else f"{cell:.12g}" for cell in row]
-                for row in result.model.table()
-            ]
-        )
-    )
+        fields = "rows", "rejected_rows", "causes", "model"
+        click.echo(msgspec.json.encode({name: getattr(result, name) for name in fields}))
+    else:
+        _print(result)
+
+
+def _print(result: "Screening") -> None:
+    header, *rows = result.model.table()
+    figures = [[name, *(f"{cell:.12g}" for cell in cells)] for name, *cells in rows]
+    click.echo(text.table([header, *figures]))
     count = len(result.rejected_rows)
     click.echo(f"\n{count:,} of {text.counted(result.rows, 'row')} rejected")
     for row in result.rejected_rows[:MOST_SHOWN]:
-        click.echo(
-            text.printable(
-                f"row {row}: "
-                + ", ".join(f"{name} ({grade})" for name, grade in result.cause(row).items())
-            )
-        )
+        causes = ", ".join(f"{name} ({grade})" for name, grade in result.cause(row).items())
+        click.echo(text.printable(f"row {row}: {causes}"))
     if count > MOST_SHOWN:
         click.echo(f"... and {count - MOST_SHOWN:,} more; --json lists them all")
 

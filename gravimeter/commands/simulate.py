@@ -42,7 +42,10 @@ def _chances(command: options.F) -> options.F:
 @click.option(
     "--to",
     metavar="LINK",
-    help="pty, pty:PATH, socket://HOST:PORT, tcp://HOST:PORT (ZMQ), or a serial device.  [default: pty]",
+    help=(
+        "pty, pty:PATH, socket://HOST:PORT, tcp://HOST:PORT (ZMQ), or a serial device."
+        "  [default: pty]"
+    ),
 )
 @click.option(
     "--out",

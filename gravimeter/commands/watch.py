@@ -97,15 +97,10 @@ def status(
 
     state = read_status(endpoint, keys, timeout)
     banner = judge(state)
-    click.echo(
-        msgspec.json.encode(state)
-        if as_json
-        else text.facts([("State", banner.text), *status_facts(state)])
-    )
+    facts = [("State", banner.text), *status_facts(state)]
+    click.echo(msgspec.json.encode(state) if as_json else text.facts(facts))
     if banner.level == "alarm":
         raise ServiceError(banner.text)
-    if (
-        max_age is not None
-        and (state.uptime if state.last_drop_age is None else state.last_drop_age) > max_age
-    ):
+    age = state.uptime if state.last_drop_age is None else state.last_drop_age
+    if max_age is not None and age > max_age:
         raise ServiceError(f"no drop has come for more than {max_age:g} s")

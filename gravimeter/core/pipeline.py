@@ -124,19 +124,15 @@ class Pipeline:
         start, stop, tape, values = self._start, self._stop, self._tape, self._values
         if count > len(self._windows):
             self._windows = np.empty((count, 2), np.int64)
-            self._groups, self._bounds = (
-                np.empty(count + 1, GROUP),
-                np.empty((count + 1, 2), np.int64),
-            )
+            self._groups = np.empty(count + 1, GROUP)
+            self._bounds = np.empty((count + 1, 2), np.int64)
         if stop - start + count > len(tape):
             size = 2 * (stop - start) + count + 128
             self._tape, self._values = np.empty(size, DROP), np.empty(size)
             self._rejected = np.empty(size, REJECTED)
         if start or tape is not self._tape:
-            self._tape[: stop - start], self._values[: stop - start] = (
-                tape[start:stop],
-                values[start:stop],
-            )
+            self._tape[: stop - start] = tape[start:stop]
+            self._values[: stop - start] = values[start:stop]
             self._cursor["start"], self._cursor["stop"] = 0, stop - start
 
     def _reduce(self, groups: Records, bounds: Ints) -> Closed:

@@ -140,10 +140,23 @@ def describe(groups: Any, rejected: Any, setups: Sequence[Setup]) -> Iterator[Gr
         setup, last = setups[place], first + n - kept
         mean, scatter, precision, uncertainty = statistics if kept > 1 else map(_finite, statistics)
         yield Group(
-            seq, None if number == NONE else number, moment(start), moment(end), n, kept, missing,
-            mean, scatter, precision, uncertainty,
-            setup.method, setup.corrections, setup.height_cm, flag_names(flags), tuple(drops[first:last]),
-        )  # fmt: skip
+            seq,
+            None if number == NONE else number,
+            moment(start),
+            moment(end),
+            n,
+            kept,
+            missing,
+            mean,
+            scatter,
+            precision,
+            uncertainty,
+            setup.method,
+            setup.corrections,
+            setup.height_cm,
+            flag_names(flags),
+            tuple(drops[first:last]),
+        )
         first = last
 
 

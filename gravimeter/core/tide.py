@@ -56,10 +56,8 @@ class Tide:
     """The tide at one station. A value depends on its time alone, not on the batch it comes in."""
 
     def __init__(self, latitude: float, longitude: float, height: float) -> None:
-        self._latitude, self._longitude = north, east = (
-            math.radians(latitude),
-            math.radians(longitude),
-        )
+        north, east = math.radians(latitude), math.radians(longitude)
+        self._latitude, self._longitude = north, east
         self._place = erfa.gd2gc(erfa.WGS84, east, north, height)
         self._up = erfa.s2c(east, north)
         self._cells, self._cubics = np.empty(0), np.empty((4, 0))

@@ -17,7 +17,10 @@ _SERIAL = ("", "no", "nr", "num", "number", "id", "index")
 # The plain headers of each role, the likeliest first.
 HEADERS = {
     "gravity": ("gravity", "g", "grav", "rawverticalgravity", "重力", "重力值"),
-    "time": ("timestamp", "estimatedmeasuretimestamp", "datetime", "time", "utc", "utctime", "localtime", "t", "epoch", "unix", "unixtime", "mjd", "时间"),
+    "time": (
+        "timestamp", "estimatedmeasuretimestamp", "datetime", "time", "utc", "utctime", "localtime",
+        "t", "epoch", "unix", "unixtime", "mjd", "时间",
+    ),
     "date": ("date", "日期"),
     "year": ("year",),
     "doy": ("doy", "dayofyear"),
@@ -196,7 +199,8 @@ def reader_for(
     headed = units.GRAVITY_UNITS.get(said["gravity"][1])
     if unit and headed and units.named(unit) != headed:
         raise SettingsError(
-            f"the unit is set to {unit}, but the column is headed {quoted(headers[roles['gravity']])}"
+            f"the unit is set to {unit}, but the column is headed"
+            f" {quoted(headers[roles['gravity']])}"
         )
     words = {word for role in TIME_ROLES for word in said.get(role, ())}
     return RowReader(

@@ -35,7 +35,7 @@ _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|at")
 
 
 def unix_seconds(numbers: Any) -> Any:
-    """Unix time in seconds, from seconds, ms, µs or ns: only one of them gives a date since 1973."""
+    """Unix seconds from s, ms, µs or ns: only one of these gives a date since 1973."""
     for _ in range(3):
         numbers = numbers / (1 + 999 * (numbers >= 1e11))
     return numbers
@@ -89,38 +89,31 @@ class Clock:
         if text[4:5] == "-" or text[8:9] == "T":
             with contextlib.suppress(ValueError):
                 time = datetime.fromisoformat(text)
-                return (
-                    (time.timestamp(), True)
-                    if time.tzinfo
-                    else ((time - _EPOCH).total_seconds(), False)
-                )
+                if time.tzinfo:
+                    return time.timestamp(), True
+                return (time - _EPOCH).total_seconds(), False
         if re.fullmatch(r"(19|20)\d{6}([ _]?\d{6})?", text):
             digits = re.sub("[ _]", "", text).ljust(14, "0")
             with contextlib.suppress(ValueError):
-                return (
-                    self._parse(f"{digits[:8]}T{digits[8:]}")
-                    if 0 < int(digits[4:6]) < 13
-                    else (float(text), True)
-                )
+                if 0 < int(digits[4:6]) < 13:
+                    return self._parse(f"{digits[:8]}T{digits[8:]}")
+                return float(text), True
         if re.fullmatch(r"\d+([.,]\d*)?([eE]\+?\d+)?", text):
             return unix_seconds(float(text.replace(",", "."))), True
         clock = _CLOCK.search(text)
         if not clock:
             return self._date(text), False
-        hour, minute, second = (
-            int(clock["h"]),
-            int(clock["m"]),
-            float((clock["s"] or "0").replace(",", ".")),
-        )
+        hour = int(clock["h"])
+        minute = int(clock["m"])
+        second = float((clock["s"] or "0").replace(",", "."))
         if hour > 24 or minute > 59 or second >= 61:
             raise ValueError
         if clock["half"]:
             hour = hour % 12 + 12 * (clock["half"] in "pP")
         rest = f"{text[: clock.start()]} {text[clock.end() :]}".strip()
         midnight = self._date(rest) if rest else 0.0
-        return midnight + (3600 * hour + 60 * minute - _offset(clock) + second), bool(
-            clock["sign"] or clock["utc"]
-        )
+        seconds = 3600 * hour + 60 * minute - _offset(clock) + second
+        return midnight + seconds, bool(clock["sign"] or clock["utc"])
 
     def _read_date(self, text: str) -> float:
         words = [
@@ -146,7 +139,8 @@ class Clock:
         readings = {_midnight(parts, order) for order in orders} - {None}
         if len(readings) > 1:
             self._object_to(
-                f"the date {quoted(text)} is ambiguous: is the day or the month first? Set --date-order to {' or '.join(orders)}"
+                f"the date {quoted(text)} is ambiguous:"
+                f" is the day or the month first? Set --date-order to {' or '.join(orders)}"
             )
             return math.nan
         if not readings:
@@ -177,21 +171,20 @@ class Clock:
             times[local] = self._in_utc(times[local])
         elif self._needs_zone:
             self._object_to(
-                "the times name no zone, and the tide needs one: set --time-zone, such as UTC or +08:00"
+                "the times name no zone, and the tide needs one: set --time-zone,"
+                " such as UTC or +08:00"
             )
             times[local] = math.nan
 
     def _in_utc(self, local: Any) -> Any:
         quarters, places = np.unique(local // 900, return_inverse=True)
         starts = [_EPOCH + timedelta(seconds=900 * quarter) for quarter in quarters]
-        early, late = (
-            local
-            + np.array(
-                [start.replace(tzinfo=self._zone, fold=fold).timestamp() for start in starts]
-                - 900 * quarters
-            )[places]
-            for fold in (0, 1)
-        )
+
+        def converted(fold: int) -> Any:
+            utc = [start.replace(tzinfo=self._zone, fold=fold).timestamp() for start in starts]
+            return local + (utc - 900 * quarters)[places]
+
+        early, late = converted(0), converted(1)
         for i in np.flatnonzero(late > early):  # the hour that comes twice as summer time ends
             if early[i] < (early[i - 1] if i else self._last_local) <= late[i]:
                 early[i] = late[i]

@@ -38,9 +38,14 @@ def frame(settings: Input, clock: Clock) -> Format:
             raise ValueError("bad CRC")
         seconds, zoned = clock.parse(time.decode()) if time else (math.nan, True)
         return (
-            int(group or NONE), int(drop or NONE), int(size or 0),
-            seconds, float(gravity), float(pressure or "nan"), zoned,
-        )  # fmt: skip
+            int(group or NONE),
+            int(drop or NONE),
+            int(size or 0),
+            seconds,
+            float(gravity),
+            float(pressure or "nan"),
+            zoned,
+        )
 
     return read
 
@@ -71,9 +76,14 @@ def json(settings: Input, clock: Clock) -> Format:
         elif drop.time:
             seconds, zoned = clock.parse(drop.time)
         return (
-            NONE if drop.group is None else drop.group, NONE if drop.drop is None else drop.drop, drop.size or 0,
-            seconds, drop.gravity * in_ugal, math.nan if drop.pressure is None else drop.pressure, zoned,
-        )  # fmt: skip
+            NONE if drop.group is None else drop.group,
+            NONE if drop.drop is None else drop.drop,
+            drop.size or 0,
+            seconds,
+            drop.gravity * in_ugal,
+            math.nan if drop.pressure is None else drop.pressure,
+            zoned,
+        )
 
     return read
 
@@ -120,11 +130,9 @@ class Decoded(NamedTuple):
 
 class Decoder:
     def __init__(self, name: str, settings: Input, clock: Clock) -> None:
-        self._read, self._clock, self._framed = (
-            FORMATS[name](settings, clock),
-            clock,
-            name == "frame",
-        )
+        self._read = FORMATS[name](settings, clock)
+        self._clock = clock
+        self._framed = name == "frame"
 
     def decode(self, lines: Iterable[bytes]) -> Decoded:
         readings, good, bad, zoned = [], [], [], True
@@ -152,7 +160,7 @@ class Decoder:
 
 
 def resembles(line: bytes) -> str | None:
-    """The format that a line seems to be in. For files, and for advice; never for a link's lines."""
+    """The format that a line seems to be in: for files and for advice, never to read a link."""
     if b"$DROP," in line:
         return "frame"
     if line.lstrip().startswith(b"{") and b'"' in line:

@@ -18,6 +18,7 @@ from gravimeter.readers.stream import Block
 from kernels.records import NONE
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())  # each different cell is then parsed just once
+_TIMES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in ("UTC", None)]
 
 
 class BulkReader:
@@ -44,32 +45,15 @@ class BulkReader:
 
     def _type(self, role: str, example: str) -> Any:
         if role in MOST:
-            return (
-                pa.int64()
-                if example.strip().isdecimal()
-                and not (role == "group" and self._rows.labels is not None)
-                else _TEXT
-            )
+            is_named = role == "group" and self._rows.labels is not None
+            return pa.int64() if example.strip().isdecimal() and not is_named else _TEXT
         if role not in TIME_ROLES:
             return pa.float64()
         if role == "time" and self._rows.day_count is None:
             digits = example.partition("," if self._rows.decimal_comma else ".")[0]
             if digits.isdecimal() and len(digits) not in (8, 14):  # those may be YYYYMMDDhhmmss
                 return pa.float64()
-            for kind in (
-                pa.timestamp("us", "UTC"),
-                pa.timestamp("us"),
-                pa.timestamp("ns", "UTC"),
-                pa.timestamp("ns"),
-            ):
-                try:
-                    options = pa.csv.ConvertOptions(column_types={"time": kind})
-                    pa.csv.read_csv(
-                        pa.BufferReader(f"time\n{example}\n".encode()), convert_options=options
-                    )
-                except pa.ArrowInvalid:
-                    continue
-                return kind
+            return next((kind for kind in _TIMES if _reads_as(kind, example)), _TEXT)
         return _TEXT
 
     def parse(self, block: Block) -> Any:
@@ -86,11 +70,8 @@ class BulkReader:
         except pa.ArrowInvalid:
             return None
         swallowed = b'"' in data and table.num_rows != block.line_ends  # by a stray quote
-        return (
-            None
-            if swallowed or not table.num_rows or table[str(self._rows.roles["gravity"])].null_count
-            else table
-        )
+        lacks_gravity = table[str(self._rows.roles["gravity"])].null_count
+        return None if swallowed or lacks_gravity or not table.num_rows else table
 
     def convert(self, table: Any) -> tuple[Drops, dict[int, Any]]:
         """The drops and the extra columns. Raises ValueError if a row must be reported."""
@@ -134,6 +115,15 @@ class BulkReader:
         return np.maximum(numbers, 0) if role == "size" else numbers
 
 
+def _reads_as(kind: Any, cell: str) -> bool:
+    options = pa.csv.ConvertOptions(column_types={"cell": kind})
+    try:
+        pa.csv.read_csv(pa.BufferReader(f"cell\n{cell}\n".encode()), convert_options=options)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
 def _numbers(column: Any, missing: float) -> Any:
     """From Arrow's own buffers, since `to_numpy` imports pandas wherever that is installed."""
     array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
@@ -146,11 +136,8 @@ def view(array: Any, dtype: Any, missing: float) -> Any:
     values = np.frombuffer(data, dtype, stop)[start:]
     if not array.null_count:
         return values
-    return np.where(
-        np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[start:stop],
-        values,
-        missing,
-    )
+    known = np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[start:stop]
+    return np.where(known, values, missing)
 
 
 def _each_different(column: Any, parse: Callable[[str], Any]) -> Any:

@@ -29,13 +29,9 @@ def expand(given: Any) -> list[Any]:
     """The inputs in a path, a table, an array or a list of them. A folder gives its drop files."""
     several = isinstance(given, list | tuple | Iterator)
     given = list(given) if several else given
-    items = (
-        given
-        if several and given and (is_path(given[0]) or memory.has_columns(given[0]))
-        else [given]
-    )
+    is_list = several and given and (is_path(given[0]) or memory.has_columns(given[0]))
     found: list[Any] = []
-    for item in items:
+    for item in given if is_list else [given]:
         if is_path(item) and Path(item).is_dir():
             inside = sorted(
                 path

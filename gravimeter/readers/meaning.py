@@ -7,7 +7,7 @@ import statistics
 from gravimeter.core.results import EARLIEST
 from gravimeter.errors import InputError, quoted
 from gravimeter.parsing import columns, units
-from gravimeter.parsing.cells import MISSING, has_decimal_comma, is_number
+from gravimeter.parsing.cells import MISSING, has_decimal_comma, is_number, number
 from gravimeter.parsing.columns import RowReader
 from gravimeter.parsing.times import Clock
 from gravimeter.readers.batches import Source
@@ -36,7 +36,8 @@ def interpret(
     for place in columns.gravity_columns(headers) or range(len(headers)):
         if "\ufffd" in headers[place] and not (settings.unit or by_header):
             raise InputError(
-                f"the header {quoted(headers[place])} is not in {settings.encoding}: set --encoding, such as latin-1 or gbk"
+                f"the header {quoted(headers[place])} is not in {settings.encoding}:"
+                " set --encoding, such as latin-1 or gbk"
             )
     roles = columns.assign(headers, by_header)
     if max(roles.values()) >= len(layout.sample[0]):
@@ -81,18 +82,14 @@ def _headers(layout: Layout, in_order: str | None, by_header: str | None) -> lis
         headers = layout.headers
     elif by_header or width == 1:
         return [f"column {place + 1}" for place in range(width)]
-    elif width == 2 and (
-        looks_like_time(first[0])
-        or units.of_earth(
-            [float(first[1])] if first[1].replace(".", "", 1).strip().isdecimal() else []
-        )
-    ):
+    elif width == 2 and (looks_like_time(first[0]) or _is_earths_gravity(first[1])):
         return ["time", "gravity"]
     elif width == 3 and looks_like_time(first[0]) and looks_like_time(first[1]):
         return ["date", "time", "gravity"]
     else:
         raise InputError(
-            f"it has {width} columns and no header: name them in order, such as --columns group,time,gravity"
+            f"it has {width} columns and no header: name them in order,"
+            " such as --columns group,time,gravity"
         )
     if layout.separator == " " and width == len(headers) + 1:  # the space within a date and time
         for place in range(width - 1):
@@ -100,9 +97,14 @@ def _headers(layout: Layout, in_order: str | None, by_header: str | None) -> lis
                 return [*headers[:place], "date", *headers[place:]]
     if layout.separator in ", " and any(cell.strip() for cell in first[len(headers) :]):
         raise InputError(
-            f"{len(headers)} columns are named, but the rows have {width}: is the separator also a decimal comma? Name them all with --columns"
+            f"{len(headers)} columns are named, but the rows have {width}:"
+            " is the separator also a decimal comma? Name them all with --columns"
         )
     return headers
+
+
+def _is_earths_gravity(cell: str) -> bool:
+    return is_number(cell, False) and bool(units.of_earth([number(cell)]))
 
 
 def _find_time(layout: Layout, roles: dict[str, int]) -> None:
@@ -113,9 +115,8 @@ def _find_time(layout: Layout, roles: dict[str, int]) -> None:
         for place, cell in enumerate(row[: len(layout.headers)])
         if ":" in cell and looks_like_time(cell) and place not in roles.values()
     ]
-    named_t = (
-        "time" in roles and units.plain(layout.headers[roles["time"]]) == "t"
-    )  # or temperature
+    # A column headed t may hold temperatures.
+    named_t = "time" in roles and units.plain(layout.headers[roles["time"]]) == "t"
     if len(found) == 1 and ("time" not in roles or named_t):
         roles["time"] = found[0]
 

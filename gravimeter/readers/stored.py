@@ -37,7 +37,8 @@ def _batches(
     )
     if waiting and not open_group:
         source.notes.append(
-            f"{waiting} drops of a group that is still open are left out; --open-group takes them too"
+            f"{waiting} drops of a group that is still open are left out;"
+            " --open-group takes them too"
         )
     end, epochs = last if open_group else closed, store.epochs()
     digest, size = hashlib.sha256(), store.path.stat().st_size

@@ -150,10 +150,9 @@ class _Table:
                 raise
             except ValueError as error:
                 # Files that were joined repeat their title and header.
-                again = line in self._layout.title or [
-                    cell.strip("\ufeff ") for cell in cells if cell.strip()
-                ] == [*filter(None, self._layout.headers)]
-                if not again:
+                names = [cell.strip("\ufeff ") for cell in cells if cell.strip()]
+                is_header = names == [*filter(None, self._layout.headers)]
+                if not is_header and line not in self._layout.title:
                     self._source.report(number, str(error), line)
         columns = np.array(extras, float).reshape(len(readings), len(self._extras)).T
         return make.from_readings(readings), dict(zip(self._extras, columns, strict=True))

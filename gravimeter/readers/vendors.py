@@ -1,4 +1,4 @@
-"""Tables that instruments' own programs write. To add one, write a function and list it in VENDORS."""
+"""Tables that instruments' own programs write. Each is one function, listed in VENDORS."""
 
 import re
 from collections.abc import Callable, Mapping

@@ -36,7 +36,7 @@ class Observer:
 
 
 class Replay:
-    """A replayed campaign. `mean`, `scatter`, `precision` and `uncertainty` are its `campaign`'s."""
+    """A replayed campaign. `mean`, `scatter`, `precision` and `uncertainty` repeat `campaign`."""
 
     def __init__(
         self,
@@ -114,7 +114,9 @@ def _check(source: Source, earlier: list[Source]) -> None:
     if source.unreadable > source.drops and (not source.drops or source.format == "table"):
         row = source.unreadable_rows[0]
         raise InputError(
-            f"{source.name}: {source.unreadable} of its {source.unreadable + source.drops} rows cannot be read. Line {row.line}, {row.text}: {row.reason}. See --columns and --separator"
+            f"{source.name}: {source.unreadable} of its {source.unreadable + source.drops} rows"
+            f" cannot be read. Line {row.line}, {row.text}: {row.reason}."
+            " See --columns and --separator"
         )
     if not source.drops:
         raise InputError(f"{source.name}: {'; '.join(source.notes) or 'it holds no drops'}")
@@ -161,10 +163,8 @@ class _Reducer:
 
     def finish(self, sources: list[Source]) -> Replay:
         self._feed(make.silence())
-        groups, rejected = (
-            np.frombuffer(self._groups, GROUP),
-            np.frombuffer(self._rejected, REJECTED),
-        )
+        groups = np.frombuffer(self._groups, GROUP)
+        rejected = np.frombuffer(self._rejected, REJECTED)
         setups = self._pipeline.setups
         campaign = combine(groups, setups, self._used[-1].campaign, self._stability)
         return Replay(

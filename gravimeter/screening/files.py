@@ -77,11 +77,9 @@ class TextFile(Table):
                     and cells[0][1:2].isdecimal()
                     and not mostly_numbers([row[0] for row in self._layout.sample])
                 )
-        self._starts, self._stops, self._blank = (
-            starts[keep],
-            stops[keep],
-            (starts[~keep], stops[~keep]),
-        )
+        self._starts = starts[keep]
+        self._stops = stops[keep]
+        self._blank = (starts[~keep], stops[~keep])
         self.rows = len(self._starts)
 
     def is_numeric(self, name: str) -> bool:
@@ -136,7 +134,8 @@ class TextFile(Table):
             cells = self._cells(row)
             if any(cell.strip() for cell in cells[len(self.names) :]):
                 raise InputError(
-                    f"row {row + 1} has {len(cells)} columns instead of {len(self.names)}: {quoted(self._layout.separator.join(cells))}"
+                    f"row {row + 1} has {len(cells)} columns instead of {len(self.names)}:"
+                    f" {quoted(self._layout.separator.join(cells))}"
                 )
             for column, place in zip(columns, places, strict=True):
                 column.append(cells[place] if place < len(cells) else "")

@@ -13,7 +13,7 @@ Quartiles = Literal["linear", "rank"]
 
 
 class Limits(Struct, frozen=True):
-    """Beyond `lower` or `upper` a value is a mild outlier, beyond the outer limits an extreme one."""
+    """Beyond `lower` or `upper` an outlier is mild, and beyond the outer limits extreme."""
 
     median: float
     q1: float

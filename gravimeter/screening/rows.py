@@ -90,7 +90,8 @@ def screen(
     strategy, rule = strategy or own, quartiles or (fitted.quartiles if fitted else "linear")
     if strategy not in ("box-plot", "avf") or rule not in ("linear", "rank"):
         raise SettingsError(
-            f"the strategy is box-plot or avf, and quartiles are linear or rank; not {strategy!r} and {rule!r}"
+            "the strategy is box-plot or avf, and quartiles are linear or rank;"
+            f" not {strategy!r} and {rule!r}"
         )
     if tolerate is None:
         tolerate = fitted.tolerate if isinstance(fitted, BoxPlotModel) else 0

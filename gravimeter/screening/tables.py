@@ -63,7 +63,8 @@ class Table(abc.ABC):
             except ValueError as error:
                 row = int(np.argmax(codes == place)) + 1
                 raise InputError(
-                    f"row {row}, column {quoted(name)}: {error}. Mend it, leave the column out, or use --strategy avf"
+                    f"row {row}, column {quoted(name)}: {error}. Mend it, leave the column out,"
+                    " or use --strategy avf"
                 ) from None
         return np.array(values)[codes]
 

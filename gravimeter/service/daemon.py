@@ -60,16 +60,12 @@ class Service:
         """Until SIGTERM or Ctrl-C."""
         for name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK"):
             number = getattr(signal, name, None)
-            if number and not (
-                name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN
-            ):  # nohup
+            under_nohup = name == "SIGHUP" and number and signal.getsignal(number) == signal.SIG_IGN
+            if number and not under_nohup:
                 signal.signal(number, self._stop)
         options = self._settings.service
-        path = (
-            Path(options.store).expanduser()
-            if options.store
-            else platformdirs.user_data_path("gravimeter", False) / "drops.sqlite"
-        )
+        usual = platformdirs.user_data_path("gravimeter", False) / "drops.sqlite"
+        path = Path(options.store or usual).expanduser()
         with contextlib.ExitStack() as stack:
             self._store = stack.enter_context(contextlib.closing(StoreWriter.open(path)))
             self._outlets = stack.enter_context(
@@ -96,9 +92,8 @@ class Service:
         recorder = self._recorder
         self._take(self._next_pulse - time.monotonic())
         due = time.monotonic() >= self._next_pulse
-        if (not recorder.pipeline or (due and recorder.failure)) and (
-            ready := self._warming.result()
-        ):
+        is_behind = not recorder.pipeline or (due and recorder.failure)
+        if is_behind and (ready := self._warming.result()):
             if not recorder.pipeline:
                 log.info("ready")
             for _ in recorder.catch_up(ready):
@@ -123,10 +118,8 @@ class Service:
         up_since = self._link.up_since
         if up_since is None:
             return False
-        return (
-            time.monotonic()
-            > max(up_since, self._last_drop or up_since) + self._settings.service.silence
-        )
+        quiet_since = max(up_since, self._last_drop or up_since)
+        return time.monotonic() > quiet_since + self._settings.service.silence
 
     def _pulse(self) -> None:
         """Publish a status each second, and at once when the state changes."""
@@ -136,23 +129,27 @@ class Service:
             return
         self._next_pulse, self._shown = now + PULSE, state
         status = self._status()
+        self._log_storing(status, now)
         self._outlets.publish(b"status", msgspec.json.encode(status))
-        notify(
-            f"WATCHDOG=1\nSTATUS=link {status.link}, {status.seq} groups"
-            + ("" if status.stored else ", NOT STORING")
-        )
-        if recorder.failure and now > self._alarmed + ALARM:
+        warning = "" if status.stored else ", NOT STORING"
+        notify(f"WATCHDOG=1\nSTATUS=link {status.link}, {status.seq} groups{warning}")
+
+    def _log_storing(self, status: Status, now: float) -> None:
+        if not status.stored and now > self._alarmed + ALARM:
             self._alarmed = now
             log.error("%s", status.problem)
-        elif not recorder.failure and self._alarmed > -math.inf:
+        elif status.stored and self._alarmed > -math.inf:
             self._alarmed = -math.inf
-            log.warning("storing again; %d drops could not be held", recorder.lost)
+            log.warning("storing again; %d drops could not be held", status.lost)
 
     def _status(self) -> Status:
         recorder, intake, link = self._recorder, self._intake, self._link
         problem = intake.advice(link.unended)
         if recorder.failure:
-            problem = f"NOT STORING: {recorder.failure}. {len(recorder.backlog)} drops are held in memory, and {recorder.lost} are lost"
+            problem = (
+                f"NOT STORING: {recorder.failure}."
+                f" {len(recorder.backlog)} drops are held in memory, and {recorder.lost} are lost"
+            )
         number, count, size = (
             recorder.pipeline.open_group() if recorder.pipeline else (None, 0, None)
         )
@@ -194,6 +191,7 @@ class Service:
             recorder.store_backlog()
         if recorder.backlog:
             raise ServiceError(
-                f"stopped with {len(recorder.backlog)} drops that could not be stored: {recorder.failure}"
+                f"stopped with {len(recorder.backlog)} drops that could not be stored:"
+                f" {recorder.failure}"
             )
         log.info("stopped")

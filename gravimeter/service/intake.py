@@ -70,7 +70,10 @@ class Intake:
             line, reason = unended, "it has no line end"
         else:
             return self._doubt
-        advice = f"nothing that arrives is a valid drop in the format {self.format}. It saw {quoted(line)}: {reason}. {self._remedy(line)}"
+        advice = (
+            f"nothing that arrives is a valid drop in the format {self.format}."
+            f" It saw {quoted(line)}: {reason}. {self._remedy(line)}"
+        )
         self._say("advice", advice)
         return advice
 

@@ -29,7 +29,8 @@ def checked_endpoint(settings: Service) -> Endpoint:
         keys.require_allowed(Path(settings.keys))
     elif not endpoint.is_local:
         raise SettingsError(
-            f"{settings.publish} is open to other machines, so it needs CURVE keys: make them with `gravimeter keys`, and set keys"
+            f"{settings.publish} is open to other machines, so it needs CURVE keys:"
+            " make them with `gravimeter keys`, and set keys"
         )
     return endpoint
 

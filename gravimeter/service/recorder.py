@@ -6,7 +6,7 @@ serves a restart, the drops that came while the kernel compiled, and a disk that
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -21,13 +21,14 @@ from kernels.codes import Kind
 from kernels.records import DROP, NONE, REMEMBERED_DROPS, REMEMBERED_GROUPS
 
 if TYPE_CHECKING:
-    from gravimeter.core.pipeline import Pipeline
+    from gravimeter.core.pipeline import Pipeline, Provisional
 
 MOST_BACKLOG = 100_000  # drops held in memory while the disk is full
 PAGE = 2000
 
 BadLines = Sequence[tuple[float, str, bytes]]
 _encode = msgspec.json.Encoder().encode
+_SILENCE = Kind.SILENCE.value
 _KIND, _ROW = ((DROP.names or ()).index(name) for name in ("kind", "row"))
 
 
@@ -80,8 +81,9 @@ class Recorder:
         ]
 
     def _message(self, group: Group, stored: bool) -> bytes:
-        fields = (*msgspec.structs.astuple(group), VERSION, stored, self._store.id)
-        return _encode(GroupMessage(*(fields if stored else (None, *fields[1:]))))
+        seq, *fields = msgspec.structs.astuple(group)
+        values: list[Any] = [seq if stored else None, *fields, VERSION, stored, self._store.id]
+        return _encode(GroupMessage(*values))
 
     def _commit(
         self,
@@ -125,12 +127,7 @@ class Recorder:
                 while waiting and waiting[-1][1] < row[_ROW]:
                     self._announce_group(*waiting.pop())
                 if row[_KIND] != _SILENCE:
-                    group, drop, size, time, gravity, pressure = row[:6]
-                    message = DropMessage(
-                        VERSION, stored, None if group == NONE else group, None if drop == NONE else drop,
-                        size or None, moment(time), gravity, pressure, *provisional,
-                    )  # fmt: skip
-                    self._publish(b"drop", _encode(message))
+                    self._publish(b"drop", _drop_message(row, provisional, stored))
             self._announced = rows[-1][_ROW]
         while waiting:
             self._announce_group(*waiting.pop())
@@ -183,4 +180,8 @@ class Recorder:
             yield np.array([row[:-2] for row in self.backlog[start : start + PAGE]], DROP)
 
 
-_SILENCE = Kind.SILENCE.value
+def _drop_message(row: Row, provisional: "Provisional", stored: bool) -> bytes:
+    group, drop, size, time, gravity, pressure = row[:6]
+    numbers = None if group == NONE else group, None if drop == NONE else drop, size or None
+    fields = *numbers, moment(time), gravity, pressure, *provisional
+    return _encode(DropMessage(VERSION, stored, *fields))

@@ -60,7 +60,7 @@ class StoreReader:
         return [Epoch(id_, first, version, json.loads(text)) for id_, first, version, text in rows]
 
     def messages(self, since: int, count: int, most_bytes: int = 2**62) -> list[bytes]:
-        """Groups after `since`, as they were published: up to `count`, or just past `most_bytes`."""
+        """Groups after `since`, as published: up to `count`, or just past `most_bytes`."""
         query = "SELECT CAST(json AS BLOB) FROM groups WHERE seq > ? ORDER BY seq LIMIT ?"
         cursor, found = self._connection.execute(query, (since, count)), []
         for (message,) in cursor:

@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 Row = tuple[Any, ...]
 _AT = {name: f"?{place}" for place, name in enumerate([*(DROP.names or ()), "received", "line"], 1)}
 _INSERT_DROP = (
-    "INSERT INTO drops VALUES ({row}, {received}, {kind}, nullif({group}, {none}), nullif({drop}, {none}),"
+    "INSERT INTO drops VALUES ({row}, {received}, {kind}, nullif({group}, {none}),"
+    " nullif({drop}, {none}),"
     " nullif({size}, 0), {time}, {gravity}, {pressure}, {line})"
 ).format(none=NONE, **_AT)
 
@@ -65,9 +66,7 @@ class StoreWriter(StoreReader):
             store = cls(connection, path)
             store._read_what_a_start_needs()
             connection.execute("PRAGMA synchronous = FULL")
-            with contextlib.suppress(
-                sqlite3.OperationalError
-            ):  # a full disk: `reclaim` tries again
+            with contextlib.suppress(sqlite3.OperationalError):  # a full disk; `reclaim` retries
                 store._use_log()
         except BaseException:
             connection.close()
@@ -79,7 +78,8 @@ class StoreWriter(StoreReader):
             self._all("PRAGMA journal_mode = WAL")
         finally:  # from now on, never wait long for a lock: the backlog holds the drops
             self._connection.executescript(
-                f"PRAGMA busy_timeout = 50; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = {WAL_BYTES};"
+                "PRAGMA busy_timeout = 50; PRAGMA fullfsync = ON;"
+                f" PRAGMA journal_size_limit = {WAL_BYTES};"
             )
 
     def _read_what_a_start_needs(self) -> None:
@@ -103,10 +103,8 @@ class StoreWriter(StoreReader):
         if epochs and (epochs[-1].version, epochs[-1].settings) == (__version__, settings):
             return epochs[-1].id
         row = (self.last_group()[1] + 1, __version__, json.dumps(settings))
-        return (
-            self._connection.execute("INSERT INTO settings VALUES (NULL, ?, ?, ?)", row).lastrowid
-            or 0
-        )
+        cursor = self._connection.execute("INSERT INTO settings VALUES (NULL, ?, ?, ?)", row)
+        return cursor.lastrowid or 0
 
     def commit(
         self,
@@ -154,7 +152,8 @@ def _require_sqlite(path: Path) -> None:
             start = file.read(len(schema.MAGIC))
         if start not in (schema.MAGIC, b""):
             raise ServiceError(
-                f"{path} is not a gravimeter store, or is damaged; it was left as it is. Move it away, or choose another --store"
+                f"{path} is not a gravimeter store, or is damaged; it was left as it is."
+                " Move it away, or choose another --store"
             )
 
 

@@ -121,6 +121,7 @@ def status_facts(status: Status) -> list[tuple[str, str]]:
         ("Stored", f"{counted(status.seq, 'group')}; the method is {status.method}"),
         (
             "Since the start",
-            f"{counted(status.drops, 'drop')}, {counted(status.bad_lines, 'bad line')}, {status.missed:,} missed, {status.repeated:,} repeated",
+            f"{counted(status.drops, 'drop')}, {counted(status.bad_lines, 'bad line')},"
+            f" {status.missed:,} missed, {status.repeated:,} repeated",
         ),
     ]

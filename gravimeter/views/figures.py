@@ -15,9 +15,15 @@ Figure = dict[str, Any]
 
 BLUE, ORANGE, RED, GREY = "#0b62a4", "#c77700", "#b3261e", "#6b7280"
 SYMBOLS = {
-    "lof": "x-thin-open", "far": "cross-thin-open", "step": "square-open", "shaking": "diamond-open",
-    "stuck": "triangle-right-open", "sigma": "x-thin-open", "mild": "circle-open", "extreme": "asterisk-open",
-}  # fmt: skip
+    "lof": "x-thin-open",
+    "far": "cross-thin-open",
+    "step": "square-open",
+    "shaking": "diamond-open",
+    "stuck": "triangle-right-open",
+    "sigma": "x-thin-open",
+    "mild": "circle-open",
+    "extreme": "asterisk-open",
+}
 CROWD = 300  # groups; with more, marks shrink
 
 # One drop to draw. `place` counts the drops from the start.
@@ -107,21 +113,41 @@ def drops(points: Any, origin: float) -> Figure:
             if code
             else {"color": BLUE, "size": 3 if len(shown) > 400 else 5, "opacity": 0.6}
         )
-        traces.append({
-            "name": f"rejected: {REASONS[code]}" if code else "kept",
-            "mode": "markers", "marker": marker,
-            "x": listed(x[chosen], 0), "y": listed(scale.place(shown["value"])),
-            "customdata": listed(np.c_[shown["value"] - origin, shown["seq"], shown["drop"], shown["lof"]], 2),
-            "hovertemplate": "%{customdata[0]:+,.1f} µGal<br>group %{customdata[1]}, drop %{customdata[2]}<br>LOF %{customdata[3]}<br>%{x}",
-        })  # fmt: skip
+        traces.append(
+            {
+                "name": f"rejected: {REASONS[code]}" if code else "kept",
+                "mode": "markers",
+                "marker": marker,
+                "x": listed(x[chosen], 0),
+                "y": listed(scale.place(shown["value"])),
+                "customdata": listed(
+                    np.c_[shown["value"] - origin, shown["seq"], shown["drop"], shown["lof"]], 2
+                ),
+                "hovertemplate": (
+                    "%{customdata[0]:+,.1f} µGal<br>group %{customdata[1]},"
+                    " drop %{customdata[2]}<br>LOF %{customdata[3]}<br>%{x}"
+                ),
+            }
+        )
     extremes = (
         {int(pick(points["value"])) for pick in (np.argmin, np.argmax)} if len(points) else set()
     )
     labels = [
-        {"x": float(x[i]), "y": float(scale.place(points["value"][i])), "text": spaced(round(points["value"][i] - origin)), "showarrow": False, "font": {"size": 10, "color": RED},
-         **({"xanchor": "right", "xshift": -6} if x[i] > (x.min() + x.max()) / 2 else {"xanchor": "left", "xshift": 6})}
-        for i in extremes if abs(points["value"][i] - origin) > scale.linear
-    ]  # fmt: skip
+        {
+            "x": float(x[i]),
+            "y": float(scale.place(points["value"][i])),
+            "text": spaced(round(points["value"][i] - origin)),
+            "showarrow": False,
+            "font": {"size": 10, "color": RED},
+            **(
+                {"xanchor": "right", "xshift": -6}
+                if x[i] > (x.min() + x.max()) / 2
+                else {"xanchor": "left", "xshift": 6}
+            ),
+        }
+        for i in extremes
+        if abs(points["value"][i] - origin) > scale.linear
+    ]
     return figure(
         traces, axis, scale.axis(), 420, shapes=scale.shading(points["value"]), annotations=labels
     )
@@ -160,13 +186,27 @@ def means(series: Sequence[Means], origin: float) -> Figure:
             "arrayminus": listed(y - scale.place(low)),
             "symmetric": False,
         }
-        traces.append({
-            "name": each.name, "mode": "markers", "marker": style, "legendrank": place,
-            "x": listed(x, 0), "y": listed(y),
-            "error_y": {**bars, "color": style["color"], "thickness": 1 if len(x) < CROWD else 0.4, "width": 3 * (len(x) < 60)},
-            "customdata": listed(np.c_[each.mean - origin, each.uncertainty, each.seq], 2),
-            "hovertemplate": "%{customdata[0]:+,.2f} ± %{customdata[1]:,.2f} µGal<br>group %{customdata[2]}<br>%{x}",
-        })  # fmt: skip
+        traces.append(
+            {
+                "name": each.name,
+                "mode": "markers",
+                "marker": style,
+                "legendrank": place,
+                "x": listed(x, 0),
+                "y": listed(y),
+                "error_y": {
+                    **bars,
+                    "color": style["color"],
+                    "thickness": 1 if len(x) < CROWD else 0.4,
+                    "width": 3 * (len(x) < 60),
+                },
+                "customdata": listed(np.c_[each.mean - origin, each.uncertainty, each.seq], 2),
+                "hovertemplate": (
+                    "%{customdata[0]:+,.2f} ± %{customdata[1]:,.2f} µGal<br>group"
+                    " %{customdata[2]}<br>%{x}"
+                ),
+            }
+        )
     if first.flagged.any():
         ring = {"symbol": "square-open", "color": RED, "size": 14 if len(x) < CROWD else 7}
         traces.append(
@@ -185,10 +225,18 @@ def means(series: Sequence[Means], origin: float) -> Figure:
 def precisions(series: Sequence[Means]) -> Figure:
     x, axis = timeline(series[0].time, series[0].seq, "group")
     traces = [
-        {"name": each.name, "mode": "markers", "marker": _style(place, len(x)), "legendrank": place, "x": listed(x, 0), "y": listed(each.precision, 4),
-         "customdata": listed(each.seq, 0), "hovertemplate": "%{y:,.3f} µGal<br>group %{customdata}<br>%{x}"}
+        {
+            "name": each.name,
+            "mode": "markers",
+            "marker": _style(place, len(x)),
+            "legendrank": place,
+            "x": listed(x, 0),
+            "y": listed(each.precision, 4),
+            "customdata": listed(each.seq, 0),
+            "hovertemplate": "%{y:,.3f} µGal<br>group %{customdata}<br>%{x}",
+        }
         for place, each in enumerate(series)
-    ]  # fmt: skip
+    ]
     return figure(
         traces[::-1],
         axis,

@@ -41,9 +41,8 @@ class Thinned:
         while len(points) > self._most:
             self._stretch *= 2
             keep = np.zeros(len(points), bool)
-            keep[
-                np.argpartition(-np.abs(points["residual"]), self._most // 4)[: self._most // 4]
-            ] = True
+            farthest = self._most // 4
+            keep[np.argpartition(-np.abs(points["residual"]), farthest)[:farthest]] = True
             keep[_extremes(points["value"], points["place"] // self._stretch)] = True
             points = points[keep] if keep.sum() <= self._most else points
         self._parts, self._held, self._stretch = [points], len(points), max(self._stretch // 2, 1)
@@ -79,14 +78,12 @@ class Sample:
 
 class Gatherer(Observer):
     def __init__(self) -> None:
-        self.kept, self.rejected, self.outlying = (
-            Sample(MOST_KEPT),
-            Thinned(MOST_REJECTED),
-            Thinned(MOST_OUTLYING),
-        )
+        self.kept = Sample(MOST_KEPT)
+        self.rejected = Thinned(MOST_REJECTED)
+        self.outlying = Thinned(MOST_OUTLYING)
         self.terms: dict[str, Sample] = {}
         self.three_sigma, self.boxes = bytearray(), bytearray()
-        """For each group: a GROUP record; and the low whisker, the quartiles and the high whisker."""
+        """For each group: a GROUP record; and the low whisker, quartiles and high whisker."""
         self.bin_scale = 0.0
         self.histogram = np.zeros((2, len(BINS) + 1), np.int64)
         """Of kept and of rejected drops. The first and last bins hold what lies beyond."""
@@ -119,20 +116,16 @@ class Gatherer(Observer):
             made, numbers = np.empty(len(places), POINT), closed.drops["drop"][places]
             made["time"], made["place"] = closed.drops["time"][places], self._closed + places + 1
             made["value"], made["residual"] = closed.values[places], residuals[places]
-            made["lof"], made["reason"], made["seq"] = (
-                closed.scores[places],
-                reasons[places],
-                groups["seq"][owners[places]],
-            )
+            made["lof"] = closed.scores[places]
+            made["reason"] = reasons[places]
+            made["seq"] = groups["seq"][owners[places]]
             made["drop"] = np.where(
                 numbers == NONE, places - closed.bounds[owners[places], 0] + 1, numbers
             )
             return made
 
-        kept, rejected = (
-            np.flatnonzero(closed.reasons == 0),
-            np.flatnonzero(valid & (closed.reasons > 0)),
-        )
+        kept = np.flatnonzero(closed.reasons == 0)
+        rejected = np.flatnonzero(valid & (closed.reasons > 0))
         self.kept.add(points(kept[self.kept.wanted(len(kept))]))
         self.rejected.add(points(rejected))
         grades = self._add_boxes(closed, valid)
@@ -145,14 +138,9 @@ class Gatherer(Observer):
         if (counts[i], worst[i]) > self._disturbance:
             self._disturbance = counts[i], worst[i]
             places = np.arange(*closed.bounds[i])[valid[slice(*closed.bounds[i])]]
-            first = (
-                np.abs(residuals[places]).argmax() - SWEPT_DROPS // 2
-                if len(places) > SWEPT_DROPS
-                else 0
-            )
-            self.disturbed = points(
-                places[max(min(first, len(places) - SWEPT_DROPS), 0) :][:SWEPT_DROPS]
-            )
+            first = np.abs(residuals[places]).argmax() - SWEPT_DROPS // 2 if len(places) else 0
+            first = max(min(first, len(places) - SWEPT_DROPS), 0)
+            self.disturbed = points(places[first : first + SWEPT_DROPS])
         self._closed += len(owners)
 
     def _add_boxes(self, closed: Closed, valid: Any) -> Any:
@@ -160,12 +148,9 @@ class Gatherer(Observer):
         values, grades = np.where(valid, closed.values, np.nan), np.zeros(len(valid), np.uint8)
         sizes, boxes = closed.groups["n"], np.full((len(closed.groups), 5), np.nan)
         counts = np.add.reduceat(valid, closed.bounds[:, 0], dtype=np.int64)
-        for size, count in set(
-            zip(sizes[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True)
-        ):
-            alike = np.flatnonzero(
-                (sizes == size) & (counts == count)
-            )  # these go together, as columns
+        shapes = zip(sizes[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True)
+        for size, count in set(shapes):  # groups of one shape go together, as columns
+            alike = np.flatnonzero((sizes == size) & (counts == count))
             places = closed.bounds[alike, :1] + np.arange(size)
             cells = values[places].T
             box = tukey.box(np.sort(cells.T).T[:count], False)
@@ -182,9 +167,7 @@ class Gatherer(Observer):
     def _add_to_histogram(self, groups: Any, residuals: Any, *chosen: Any) -> None:
         scatters = groups["scatter"][groups["scatter"] > 0]
         self.bin_scale = self.bin_scale or (float(np.median(scatters)) if len(scatters) else 0.0)
-        bins = (np.clip(residuals / (self.bin_scale or 1), -7, 7) - BINS[0]) / (
-            BINS[1] - BINS[0]
-        ) + 1
-        bins = np.clip(bins, 0, len(BINS)).astype(np.intp)
+        scatters = np.clip(residuals / (self.bin_scale or 1), -7, 7)
+        bins = np.clip((scatters - BINS[0]) / (BINS[1] - BINS[0]) + 1, 0, len(BINS)).astype(np.intp)
         for row, places in enumerate(chosen):
             self.histogram[row] += np.bincount(bins[places], minlength=len(BINS) + 1)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import sys
+from collections.abc import Sequence
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 
 from gravimeter.core.results import REASONS
 from gravimeter.errors import ServiceError
+from gravimeter.protocol.messages import DropMessage, GroupMessage, Status
 from gravimeter.views import figures, pages, text
 from gravimeter.views.board import Board, status_facts
 from gravimeter.views.figures import POINT, Figure, Means
@@ -59,63 +61,51 @@ class LivePage(ThreadingHTTPServer):
 
 @functools.lru_cache(maxsize=1)
 def _drawn(board: Board, changes: int) -> tuple[list[Figure], str]:
-    groups, drops = list(board.groups), list(board.drops)
-    columns = np.array(
-        [
-            (
-                group.seq,
-                group.start and group.start.timestamp(),
-                group.mean,
-                group.uncertainty,
-                group.precision,
-            )
-            for group in groups
-        ],
-        float,
-    ).reshape(-1, 5)
-    seq, time, mean, uncertainty, precision = columns.T
-    flagged = np.array([bool(group.flags) for group in groups], bool)
-    series = [
-        Means(groups[-1].method if groups else "", seq, time, mean, uncertainty, precision, flagged)
+    groups = list(board.groups)
+    means, points = _means(groups), _points(list(board.drops), groups, board.status)
+    origin = figures.origin_of(means.mean if groups else points["value"])
+    plots = [
+        figures.drops(points, origin),
+        figures.means([means], origin),
+        figures.precisions([means]),
     ]
+    rows = map(text.group_cells, groups[: -TABLE_ROWS - 1 : -1])
+    return plots, pages.table(text.GROUP_HEADER, rows, "numbers groups")
 
-    # A group's own verdict replaces the provisional ones.
+
+def _means(groups: Sequence[GroupMessage]) -> Means:
+    def column(name: str) -> Any:
+        return np.array([getattr(group, name) for group in groups], float)
+
+    return Means(
+        name=groups[-1].method if groups else "",
+        seq=column("seq"),
+        time=np.array([group.start and group.start.timestamp() for group in groups], float),
+        mean=column("mean"),
+        uncertainty=column("uncertainty"),
+        precision=column("precision"),
+        flagged=np.array([bool(group.flags) for group in groups], bool),
+    )
+
+
+def _points(
+    drops: Sequence[DropMessage], groups: Sequence[GroupMessage], status: Status | None
+) -> Any:
+    """A closed group's own verdict replaces the provisional ones."""
     final = {
         group.group: {drop.drop: drop.reason for drop in group.rejected}
         for group in groups[-30:]
         if group.group is not None
     }
-    if board.status and board.status.open_drops:
-        final.pop(board.status.open_group or 0, None)
+    if status and status.open_drops:
+        final.pop(status.open_group or 0, None)
     rows = []
     for place, drop in enumerate(drops, 1):
-        reason = (
-            final[drop.group].get(drop.drop)
-            if drop.group in final and drop.drop is not None
-            else drop.reason
-        )
-        rows.append(
-            (
-                drop.time and drop.time.timestamp(),
-                place,
-                drop.corrected,
-                0,
-                drop.lof,
-                drop.group,
-                drop.drop,
-                REASONS.index(reason or ""),
-            )
-        )
-    points = np.array(rows, POINT)
-    origin = figures.origin_of(series[0].mean if groups else points["value"])
-    table = pages.table(
-        text.GROUP_HEADER, map(text.group_cells, groups[: -TABLE_ROWS - 1 : -1]), "numbers groups"
-    )
-    return [
-        figures.drops(points, origin),
-        figures.means(series, origin),
-        figures.precisions(series),
-    ], table
+        is_final = drop.group in final and drop.drop is not None
+        reason = final[drop.group or 0].get(drop.drop or 0) if is_final else drop.reason
+        time, code = drop.time and drop.time.timestamp(), REASONS.index(reason or "")
+        rows.append((time, place, drop.corrected, 0, drop.lof, drop.group, drop.drop, code))
+    return np.array(rows, POINT)
 
 
 class _Handler(BaseHTTPRequestHandler):

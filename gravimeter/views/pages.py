@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import html
-import importlib.util
+import importlib.metadata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -56,9 +56,8 @@ def data(name: str, value: object) -> Html:
 
 def page(title: str, body: Sequence[Html], script: str) -> bytes:
     """Self-contained. Its policy lets no other script run, and nothing load from elsewhere."""
-    plotly = importlib.util.find_spec("plotly")  # its JavaScript is all that is needed
-    assert plotly and plotly.origin
-    library = Path(plotly.origin).parent / "package_data" / "plotly.min.js"
+    plotly = importlib.metadata.distribution("plotly")  # its JavaScript is all that is needed
+    library = Path(str(plotly.locate_file("plotly/package_data/plotly.min.js")))
     scripts = [
         path.read_text(encoding="utf-8") for path in (library, ASSETS / "plots.js", ASSETS / script)
     ]
@@ -66,11 +65,16 @@ def page(title: str, body: Sequence[Html], script: str) -> bytes:
         f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
         for text in scripts
     )
-    policy = f"default-src 'none'; script-src {hashes}; style-src 'unsafe-inline'; img-src data: blob:; connect-src 'self'"
+    policy = (
+        f"default-src 'none'; script-src {hashes}; style-src 'unsafe-inline'; img-src data:"
+        " blob:; connect-src 'self'"
+    )
     head = Html(
         f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{policy}">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        '<link rel="icon" href="data:,">'
     )
     style = tag("style", Html((ASSETS / "page.css").read_text(encoding="utf-8")))
     content = tag("body", *body, *(tag("script", Html(text)) for text in scripts))
-    return f"<!doctype html>{tag('html', tag('head', head, tag('title', title), style), content, lang='en')}\n".encode()
+    document = tag("html", tag("head", head, tag("title", title), style), content, lang="en")
+    return f"<!doctype html>{document}\n".encode()

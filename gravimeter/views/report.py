@@ -22,9 +22,8 @@ Section = tuple[str, str, Figure]  # heading, caption, figure
 
 
 def render(replay: Replay, gathered: Gatherer, comparison: Comparison | None) -> bytes:
-    name = replay.settings["station"] or ", ".join(
-        PurePath(source.name).name for source in replay.inputs[:3]
-    ) + ", ..." * (len(replay.inputs) > 3)
+    files = [PurePath(source.name).name for source in replay.inputs]
+    name = replay.settings["station"] or ", ".join(files[:3] + ["..."] * (len(files) > 3))
     notes = [*summary.attention(replay), *summary.input_notes(replay)]
     sections = list(_sections(replay, gathered))
     body = [
@@ -68,7 +67,10 @@ def _sections(replay: Replay, gathered: Gatherer) -> Iterator[Section]:
     if gathered.kept.stride > 1:
         caption += f" One kept drop in {gathered.kept.stride} is drawn."
     if len(rejected) < gathered.rejected.count:
-        caption += f" Of {gathered.rejected.count:,} rejected drops, the farthest, and the highest and lowest of every stretch, are drawn."
+        caption += (
+            f" Of {gathered.rejected.count:,} rejected drops, the farthest,"
+            " and the highest and lowest of every stretch, are drawn."
+        )
     yield "Drops", caption, figures.drops(np.concatenate([gathered.kept.records, rejected]), origin)
 
     three_sigma = np.frombuffer(gathered.three_sigma, GROUP)
@@ -92,7 +94,10 @@ def _sections(replay: Replay, gathered: Gatherer) -> Iterator[Section]:
         figures.precisions(series),
     )
     boxes = np.frombuffer(gathered.boxes).reshape(-1, 5)[drawn]
-    caption = "All valid drops, before rejection. ○ mild: beyond 1.5 interquartile ranges from the box. ＊ extreme: beyond 3."
+    caption = (
+        "All valid drops, before rejection. ○ mild:"
+        " beyond 1.5 interquartile ranges from the box. ＊ extreme: beyond 3."
+    )
     yield (
         "Box plots",
         caption + thinned,
@@ -100,7 +105,10 @@ def _sections(replay: Replay, gathered: Gatherer) -> Iterator[Section]:
     )
     if gathered.bin_scale:
         beyond = int(gathered.histogram[:, [0, -1]].sum())
-        caption = f"The normal curve has the usual scatter of a group. Beyond the axis: {text.counted(beyond, 'drop')}."
+        caption = (
+            "The normal curve has the usual scatter of a group. Beyond the axis:"
+            f" {text.counted(beyond, 'drop')}."
+        )
         yield "Histogram", caption, studies.histogram(gathered.histogram, gathered.bin_scale)
     if result.allan:
         yield (

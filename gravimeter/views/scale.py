@@ -61,13 +61,24 @@ class Scale(NamedTuple):
         offsets = np.asarray(values, float) - self.origin
         return [
             {
-                "type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line": {"width": 0},
-                "y0": sign * self.linear, "y1": sign * self.linear * (1.1 + BAND), "fillcolor": "#f1f1ec",
-                "label": {"text": "logarithmic", "textposition": "top right" if sign > 0 else "bottom right", "font": {"size": 10, "color": "#666"}},
+                "type": "rect",
+                "xref": "paper",
+                "x0": 0,
+                "x1": 1,
+                "layer": "below",
+                "line": {"width": 0},
+                "y0": sign * self.linear,
+                "y1": sign * self.linear * (1.1 + BAND),
+                "fillcolor": "#f1f1ec",
+                "label": {
+                    "text": "logarithmic",
+                    "textposition": "top right" if sign > 0 else "bottom right",
+                    "font": {"size": 10, "color": "#666"},
+                },
             }
             for sign in (1, -1)
             if (sign * offsets > self.linear).any()
-        ]  # fmt: skip
+        ]
 
 
 def spaced(value: float) -> str:

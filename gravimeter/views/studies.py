@@ -51,17 +51,44 @@ def box_plots(seq: Any, boxes: Any, outlying: Any, origin: float) -> Figure:
     ]
     x, y = (np.stack(part, 1).ravel() for part in zip(*path, strict=True))
     traces: list[dict[str, Any]] = [
-        {"name": "quartiles, median and whiskers", "mode": "lines", "line": {"color": BLUE, "width": 1.2 if len(seq) < 150 else 0.5, "simplify": False}, "hoverinfo": "skip", "x": listed(x, 1), "y": listed(y, 2)},
-        {"mode": "lines", "line": {"width": 0}, "showlegend": False, "x": listed(seq, 0), "y": listed(median, 2), "customdata": listed(boxes[:, 1:4] - origin, 1),
-         "hovertemplate": "group %{x}<br>Q3 %{customdata[2]}<br>median %{customdata[1]}<br>Q1 %{customdata[0]} µGal<extra></extra>"},
-    ]  # fmt: skip
+        {
+            "name": "quartiles, median and whiskers",
+            "mode": "lines",
+            "line": {"color": BLUE, "width": 1.2 if len(seq) < 150 else 0.5, "simplify": False},
+            "hoverinfo": "skip",
+            "x": listed(x, 1),
+            "y": listed(y, 2),
+        },
+        {
+            "mode": "lines",
+            "line": {"width": 0},
+            "showlegend": False,
+            "x": listed(seq, 0),
+            "y": listed(median, 2),
+            "customdata": listed(boxes[:, 1:4] - origin, 1),
+            "hovertemplate": (
+                "group %{x}<br>Q3 %{customdata[2]}<br>median %{customdata[1]}<br>Q1"
+                " %{customdata[0]} µGal<extra></extra>"
+            ),
+        },
+    ]
     for grade, colour in (MILD, ORANGE), (EXTREME, RED):
         shown = outlying[outlying["reason"] == grade]
-        traces.append({
-            "name": REASONS[grade], "mode": "markers", "marker": {"symbol": SYMBOLS[REASONS[grade]], "color": colour, "size": 7 if len(seq) < 150 else 5},
-            "x": listed(shown["seq"], 0), "y": listed(scale.place(shown["value"])), "customdata": listed(np.c_[shown["value"] - origin, shown["drop"]], 1),
-            "hovertemplate": "%{customdata[0]:+,.1f} µGal<br>group %{x}, drop %{customdata[1]}",
-        })  # fmt: skip
+        traces.append(
+            {
+                "name": REASONS[grade],
+                "mode": "markers",
+                "marker": {
+                    "symbol": SYMBOLS[REASONS[grade]],
+                    "color": colour,
+                    "size": 7 if len(seq) < 150 else 5,
+                },
+                "x": listed(shown["seq"], 0),
+                "y": listed(scale.place(shown["value"])),
+                "customdata": listed(np.c_[shown["value"] - origin, shown["drop"]], 1),
+                "hovertemplate": "%{customdata[0]:+,.1f} µGal<br>group %{x}, drop %{customdata[1]}",
+            }
+        )
     return figure(
         traces,
         titled("group (seq)", **({"dtick": 1} if len(seq) < 25 else {})),
@@ -171,10 +198,16 @@ def corrections(terms: Mapping[str, Any]) -> Figure:
             "dash": DASHES[place % len(DASHES)],
             "width": 1.8,
         }
-        traces.append({
-            "name": name, "mode": "lines", "line": line, "hovertemplate": "%{y:+.2f} µGal<br>%{x}",
-            "x": listed(np.insert(x, pauses, x[pauses]), 0), "y": listed(np.insert(points["value"], pauses, np.nan)),
-        })  # fmt: skip
+        traces.append(
+            {
+                "name": name,
+                "mode": "lines",
+                "line": line,
+                "hovertemplate": "%{y:+.2f} µGal<br>%{x}",
+                "x": listed(np.insert(x, pauses, x[pauses]), 0),
+                "y": listed(np.insert(points["value"], pauses, np.nan)),
+            }
+        )
     return figure(traces, axis, titled("added to each drop (µGal)"), 300)
 
 
@@ -184,11 +217,22 @@ def views_of_k(points: Any, threshold: float, origin: float) -> tuple[Figure, Fi
     results = [reduce_group(points["value"], "lof", int(k), threshold) for k in ks]
     scores = np.clip([result.lof for result in results], 0, 1e9)
     heat = {
-        "type": "heatmap", "x": listed(points["drop"], 0), "y": listed(ks, 0), "z": listed(np.log10(np.maximum(scores, 1)), 2), "customdata": listed(scores, 2),
-        "zmin": 0, "zmax": 2, "colorscale": [[0, "#f7f7f2"], [0.15, "#fdd98a"], [0.5, "#d9541e"], [1, "#2b0a3d"]],
-        "colorbar": {"title": {"text": "LOF"}, "thickness": 12, "tickvals": listed(np.log10([1, 2, 5, 20, 100])), "ticktext": ["1", "2", "5", "20", "≥ 100"]},
+        "type": "heatmap",
+        "x": listed(points["drop"], 0),
+        "y": listed(ks, 0),
+        "z": listed(np.log10(np.maximum(scores, 1)), 2),
+        "customdata": listed(scores, 2),
+        "zmin": 0,
+        "zmax": 2,
+        "colorscale": [[0, "#f7f7f2"], [0.15, "#fdd98a"], [0.5, "#d9541e"], [1, "#2b0a3d"]],
+        "colorbar": {
+            "title": {"text": "LOF"},
+            "thickness": 12,
+            "tickvals": listed(np.log10([1, 2, 5, 20, 100])),
+            "ticktext": ["1", "2", "5", "20", "≥ 100"],
+        },
         "hovertemplate": "drop %{x}, k = %{y}: LOF %{customdata:,}<extra></extra>",
-    }  # fmt: skip
+    }
     heat_map = figure([heat], titled("drop"), titled("k", showgrid=False), 340, showlegend=False)
 
     means, scatters = (

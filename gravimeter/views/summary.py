@@ -1,4 +1,4 @@
-"""A replay in words: the result, and what needs attention. The terminal and the report share them."""
+"""A replay in words, for the terminal and the report: the result, and what needs attention."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -18,6 +18,15 @@ if TYPE_CHECKING:
 MOST_NAMED = 10
 MOST_ROWS = 500  # of groups on a terminal; beyond that, the first and last ENDS
 ENDS = 20
+COMPARISON_HEADER = (
+    "method",
+    "rejected",
+    "groups",
+    "gravity (µGal)",
+    "set scatter",
+    "precision",
+    "uncertainty",
+)
 LEFT_OUT = {
     "excluded": "as asked",
     "empty": "with no drop kept",
@@ -31,7 +40,10 @@ def headline(replay: "Replay") -> str:
     result = replay.campaign
     if result.mean is None:
         return "no value: no group is usable"
-    return f"{figure(result.mean)} ± {figure(result.uncertainty) if result.uncertainty else 'unknown'} µGal"
+    return (
+        f"{figure(result.mean)} ±"
+        f" {figure(result.uncertainty) if result.uncertainty else 'unknown'} µGal"
+    )
 
 
 def result_facts(replay: "Replay") -> list[tuple[str, str]]:
@@ -64,7 +76,11 @@ def attention(replay: "Replay") -> Iterator[str]:
     result, groups = replay.campaign, replay.records
     for step in result.steps[:MOST_NAMED]:
         at = f" at {when(step.time)} UTC," if step.time else ""
-        yield f"A lasting step of {step.size:+.1f} ± {step.uncertainty:.1f} µGal{at} from {group_name(step.seq, step.group)}. The value averages over it, and its uncertainty is widened."
+        yield (
+            f"A lasting step of {step.size:+.1f} ± {step.uncertainty:.1f} µGal{at} from"
+            f" {group_name(step.seq, step.group)}. The value averages over it,"
+            " and its uncertainty is widened."
+        )
     if len(result.steps) > MOST_NAMED:
         yield f"{counted(len(result.steps) - MOST_NAMED, 'more step')}; --json lists them all."
     for reason, why in LEFT_OUT.items():
@@ -76,15 +92,8 @@ def attention(replay: "Replay") -> Iterator[str]:
         if names:
             yield f"Left out {why}: {_some(names, len(names))}."
     used = np.delete(groups["setup"], [group.seq - 1 for group in result.left_out])
-    if (
-        len(
-            {
-                (replay.setups[place].corrections, replay.setups[place].height_cm)
-                for place in np.unique(used)
-            }
-        )
-        > 1
-    ):
+    setups = [replay.setups[place] for place in np.unique(used)]
+    if len({(setup.corrections, setup.height_cm) for setup in setups}) > 1:
         yield "The groups differ in their corrections or their height, so the value mixes them."
     for flag in Flag:
         flagged = groups[groups["flags"] & flag > 0]
@@ -139,32 +148,19 @@ def render(replay: "Replay") -> str:
 
 
 def comparison_rows(comparison: "Comparison") -> list[list[str]]:
-    return [
-        [
-            "method",
-            "rejected",
-            "groups",
-            "gravity (µGal)",
-            "set scatter",
-            "precision",
-            "uncertainty",
-        ]
-    ] + [
-        [
-            row.method,
-            f"{row.rejected:,}",
-            f"{row.n_used:,}",
-            *map(figure, (row.mean, row.scatter, row.precision, row.uncertainty)),
-        ]
-        for row in comparison.methods
-    ]
+    rows = [list(COMPARISON_HEADER)]
+    for each in comparison.methods:
+        figures = map(figure, (each.mean, each.scatter, each.precision, each.uncertainty))
+        rows.append([each.method, f"{each.rejected:,}", f"{each.n_used:,}", *figures])
+    return rows
 
 
 def render_comparison(comparison: "Comparison") -> str:
     parts = [text.table(comparison_rows(comparison))]
     if comparison.n_disagreements is not None:
         parts.append(
-            f"Our verdict differs from the vendor's on {counted(comparison.n_disagreements, 'drop')}."
+            "Our verdict differs from the vendor's on"
+            f" {counted(comparison.n_disagreements, 'drop')}."
         )
     if comparison.disagreements:
         rows = [

@@ -21,24 +21,22 @@ SYSTEMD = Path(__file__).parents[2] / "systemd"
 
 def test_the_printed_configuration_reads_back_and_options_override_it(run, tmp_path):
     (tmp_path / "a.toml").write_text(
-        run("config", "print", "--source", 'COM"3', "--k", 7, "--budget", "a b=1").stdout, "utf-8"
+        run("config print --source", 'COM"3', "--k 7 --budget", "a.b=1").stdout, "utf-8"
     )
-    assert "is valid" in run("config", "check", "a.toml").stdout
-    again = tomllib.loads(run("config", "print", "--config", "a.toml", "--k", 9).stdout)
+    assert "is valid" in run("config check a.toml").stdout
+    again = tomllib.loads(run("config print --config a.toml --k 9").stdout)
     assert (again["service"], again["rejection"], again["campaign"]) == (
         {"source": 'COM"3'},
         {"k": 9},
-        {"budget": {"a b": 1}},
+        {"budget": {"a.b": 1}},
     )
 
 
 def test_every_commented_example_is_a_valid_setting():
     document = tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", config.render(settings.Settings())))
     given = {name: value for section in document.values() for name, value in section.items()}
-    assert (
-        given.keys() == settings.declared().keys()
-        and settings.build(given).station.gradient == -3.086
-    )
+    assert given.keys() == settings.declared().keys()
+    assert settings.build(given).station.gradient == -3.086
 
 
 @pytest.mark.parametrize(
@@ -56,19 +54,19 @@ def test_every_commented_example_is_a_valid_setting():
 )
 def test_the_check_names_the_mistake(run, tmp_path, content, words):
     (tmp_path / "a.toml").write_text(content + "\n")
-    assert words in run("config", "check", "a.toml", status=2).stderr
+    assert words in run("config check a.toml", status=2).stderr
 
 
 def test_status_fails_when_the_link_or_the_service_is_down(run, pty, serve):
     service, subscriber = serve(pty.path)
     assert json.loads(run("status", service.endpoint, "--json").stdout)["link"] == "up"
-    assert "no drop has come" in run("status", service.endpoint, "--max-age", 0.01, status=1).stderr
+    assert "no drop has come" in run("status", service.endpoint, "--max-age 0.01", status=1).stderr
     pty.unplug()
     subscriber.until("status", link="down")
     assert "link is down" in run("status", service.endpoint, status=1).stdout
     service.stop()
     assert (
-        "no service answered" in run("status", service.endpoint, "--timeout", 0.3, status=1).stderr
+        "no service answered" in run("status", service.endpoint, "--timeout 0.3", status=1).stderr
     )
 
 
@@ -107,13 +105,16 @@ def test_light_commands_do_not_import_numba(arguments):
             )
         )
         process.kill()
-    assert "gravimeter.commands" in imports and "numba" not in imports
+    assert "gravimeter.commands" in imports
+    assert "numba" not in imports
 
 
 def test_the_demo_shows_groups_and_ends(spawn):
-    printed, _ = (demo := spawn("demo", "--groups", 3)).communicate(timeout=PATIENCE)
+    printed, _ = (demo := spawn("demo --groups 3")).communicate(timeout=PATIENCE)
     ours, theirs = map(float, printed.split("RMS")[1].split())
-    assert demo.returncode == 0 and printed.count(" bad") == 3 and ours < theirs
+    assert demo.returncode == 0
+    assert printed.count(" bad") == 3
+    assert ours < theirs
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
@@ -125,7 +126,8 @@ def test_the_demo_leaves_nothing_running(spawn, ending):
     demo.send_signal(getattr(signal, ending))
     demo.wait(PATIENCE)
     alive = psutil.wait_procs(children, 5)[1]
-    assert len(children) == 2 and all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+    assert len(children) == 2
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
@@ -141,4 +143,4 @@ def test_the_unit_is_valid_and_hardened(tmp_path, run):
         check=True,
         capture_output=True,
     )
-    assert "is valid" in run("config", "check", SYSTEMD / "gravimeter.toml").stdout
+    assert "is valid" in run("config check", SYSTEMD / "gravimeter.toml").stdout

@@ -21,32 +21,23 @@ def test_json_and_csv_agree_with_the_library(run, campaign, tmp_path):
         run(
             "replay",
             campaign,
-            "--json",
-            "--out",
-            "groups.csv",
-            "--drops",
-            "drops.csv",
-            "--k",
-            8,
-            "--budget",
-            "laser=0.5,1",
+            "--json --out groups.csv --drops drops.csv --k 8 --budget laser=0.5,1",
         ).stdout
     )
     expected = gravimeter.reduce_groups(VALUES, k=8)
     groups, drops = (
-        pd.read_csv(tmp_path / name, float_precision="round_trip")
+        pd.read_csv(tmp_path / name, dtype={"mean": str, "lof": str})
         for name in ("groups.csv", "drops.csv")
     )
     assert (
-        list(groups["mean"]) == [group["mean"] for group in result["groups"]] == list(expected.mean)
+        [*map(float, groups["mean"])]
+        == [group["mean"] for group in result["groups"]]
+        == list(expected.mean)
     )
-    assert (
-        list(groups) == [*result["groups"][0], "used"]
-        and groups["start"][0] == "2018-02-22T04:00:00.000Z"
-    )
-    assert list(drops["lof"]) == list(expected.lof.ravel()) and list(
-        drops["reason"].fillna("")
-    ) == list(expected.reasons.ravel())
+    assert list(groups) == [*result["groups"][0], "used"]
+    assert groups["start"][0] == "2018-02-22T04:00:00.000Z"
+    assert [*map(float, drops["lof"])] == list(expected.lof.ravel())
+    assert list(drops["reason"].fillna("")) == list(expected.reasons.ravel())
     assert (result["version"], result["settings"]["k"], result["campaign"]["budget"]) == (
         gravimeter.__version__,
         8,
@@ -59,26 +50,25 @@ def test_json_and_csv_agree_with_the_library(run, campaign, tmp_path):
 
 
 def test_the_table_and_the_comparison(run, campaign):
-    printed = run("replay", campaign, "--compare", "--exclude", 3).stdout
+    printed = run("replay", campaign, "--compare --exclude 3").stdout
     result = gravimeter.replay(campaign, exclude=[3])
-    assert (
-        f"{result.mean:.2f} ± {result.uncertainty:.2f} µGal" in printed
-        and "Left out as asked: group 3." in printed
-    )
+    assert f"{result.mean:.2f} ± {result.uncertainty:.2f} µGal" in printed
+    assert "Left out as asked: group 3." in printed
     [line] = [line for line in printed.splitlines() if line.startswith("box-plot")]
     assert f"{gravimeter.replay(campaign, method='box-plot', exclude=[3]).mean:.2f}" in line
     assert f"differs from the vendor's on {401 - result.campaign.n_kept} drops" in printed
 
 
 def test_standard_input_gzipped(spawn, campaign):
-    process = spawn("replay", "-", "--json", stdin=-1, encoding=None)
+    process = spawn("replay - --json", stdin=-1, encoding=None)
     printed, _ = process.communicate(gzip.compress(campaign.read_bytes()))
     assert json.loads(printed)["campaign"]["mean"] == gravimeter.replay(campaign).mean
 
 
 def test_unreadable_rows_are_told_on_standard_error_as_plain_text(run):
-    done = run("replay", "-", "--json", stdin="g\n1\n\x1b[2J\n3\n2\n")
-    assert "line 3" in done.stderr and "\x1b" not in done.stderr
+    done = run("replay - --json", stdin="g\n1\n\x1b[2J\n3\n2\n")
+    assert "line 3" in done.stderr
+    assert "\x1b" not in done.stderr
     assert json.loads(done.stdout)["inputs"][0]["unreadable"] == 1
 
 
@@ -86,7 +76,7 @@ def test_an_output_never_overwrites_an_input_or_another_output(run, tmp_path):
     (tmp_path / "a.csv").write_text("g\n1\n2\n")
     (tmp_path / "link.csv").hardlink_to(tmp_path / "a.csv")
     for outputs in ["--out", "./a.csv"], ["--report", "link.csv"], ["--out", "x", "--drops", "x"]:
-        assert "would overwrite" in run("replay", "a.csv", *outputs, status=2).stderr
+        assert "would overwrite" in run("replay a.csv", *outputs, status=2).stderr
     assert (tmp_path / "a.csv").read_text() == "g\n1\n2\n"
 
 
@@ -94,14 +84,11 @@ def test_a_failed_run_leaves_no_output(run, campaign, tmp_path):
     (tmp_path / "old.csv").write_text("old")
     assert (
         "missing.csv: No such file"
-        in run(
-            "replay", campaign, "missing.csv", "--drops", "new.csv", "--out", "old.csv", status=1
-        ).stderr
+        in run("replay", campaign, "missing.csv --drops new.csv --out old.csv", status=1).stderr
     )
-    assert {path.name for path in tmp_path.iterdir()} == {campaign.name, "old.csv"} and (
-        tmp_path / "old.csv"
-    ).read_text() == "old"
-    assert "cannot write" in run("replay", campaign, "--out", "nowhere/x.csv", status=1).stderr
+    assert {path.name for path in tmp_path.iterdir()} == {campaign.name, "old.csv"}
+    assert (tmp_path / "old.csv").read_text() == "old"
+    assert "cannot write" in run("replay", campaign, "--out nowhere/x.csv", status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -120,6 +107,4 @@ def test_a_failed_run_leaves_no_output(run, campaign, tmp_path):
     ],
 )
 def test_a_wrong_call_exits_with_2_and_quotes_the_value(run, option):
-    assert (
-        option.partition("=")[2] in run("replay", "-", option, stdin="g\n1\n2\n", status=2).stderr
-    )
+    assert option.partition("=")[2] in run("replay -", option, stdin="g\n1\n2\n", status=2).stderr

@@ -35,7 +35,8 @@ def test_the_uncertainty_is_honest_and_healthy_campaigns_raise_no_alarm(count):
             result.uncertainty
             >= 0.9999 * sum(group.uncertainty**-2 for group in result.groups) ** -0.5
         )
-        assert not result.campaign.left_out and not result.campaign.steps
+        assert not result.campaign.left_out
+        assert not result.campaign.steps
     assert (
         np.mean([abs(result.mean - GRAVITY) < 2 * result.uncertainty for result in results]) >= 0.92
     )
@@ -53,7 +54,8 @@ def test_a_group_that_is_wholly_off_is_left_out_and_named(count, place):
     assert [(group.group, group.reason) for group in result.campaign.left_out] == [
         (place + 1, "off")
     ]
-    assert abs(result.mean - GRAVITY) < 1.5 and not result.campaign.steps
+    assert abs(result.mean - GRAVITY) < 1.5
+    assert not result.campaign.steps
 
 
 @pytest.mark.parametrize(("count", "place", "size"), [(6, 3, 50), (20, 15, -10), (200, 40, 8)])
@@ -68,7 +70,8 @@ def test_a_lasting_step_is_reported_and_not_cut(count, place, size, modes):
         START + 1800 * place,
         (),
     )
-    assert step.size == pytest.approx(size, abs=2.5) and result.uncertainty > abs(size) / 3
+    assert step.size == pytest.approx(size, abs=2.5)
+    assert result.uncertainty > abs(size) / 3
 
 
 @pytest.mark.parametrize("count", [4, 5, 9, 60, 700])

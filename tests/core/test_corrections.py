@@ -57,18 +57,7 @@ def test_each_correction_has_gs_size_and_sign(options, name, size):
 
 def test_the_simulators_tide_and_weather_come_out_again(run, tmp_path):
     site = [f"--{name}={value}" for name, value in SITE.items()]
-    run(
-        "simulate",
-        "--out",
-        "raw.txt",
-        "--preset",
-        "fg5",
-        "--scatter",
-        0.1,
-        "--tide",
-        "--pressure",
-        *site,
-    )
+    run("simulate --out raw.txt --preset fg5 --scatter 0.1 --tide --pressure", *site)
     raw, corrected = (
         gravimeter.replay(tmp_path / "raw.txt", **SITE, tide=on, pressure=on)
         for on in (False, True)

@@ -140,7 +140,8 @@ def test_grouping(readings, sizes, missed, repeated):
 
 def test_a_group_closes_at_once_on_its_last_drop():
     pipeline, drops = Pipeline(build({})), as_drops(series(7, range(1, 31), 30))
-    assert feed(pipeline, drops[:-1]) == [] and pipeline.open_group() == (7, 29, 30)
+    assert feed(pipeline, drops[:-1]) == []
+    assert pipeline.open_group() == (7, 29, 30)
     [group] = feed(pipeline, drops[-1:])
     assert (group.seq, group.group, group.n, group.flags, group.start.timestamp()) == (
         1,
@@ -168,9 +169,8 @@ def test_a_group_that_never_ends_is_closed_at_the_limit():
     drops = make.blank(LARGEST_GROUP + 10)
     drops["group"], drops["gravity"] = 1, np.random.default_rng(0).normal(size=len(drops))
     pipeline = Pipeline(build({}))
-    assert [group.n for group in feed(pipeline, drops)] == [
-        LARGEST_GROUP
-    ] and pipeline.open_drops == 10
+    assert [group.n for group in feed(pipeline, drops)] == [LARGEST_GROUP]
+    assert pipeline.open_drops == 10
 
 
 def test_provisional_verdicts():

@@ -22,9 +22,8 @@ def noise(n=100, seed=0):
 def test_the_default_is_near_the_oracle(name, n):
     error, lost, covered = accuracy.score(accuracy.product, *accuracy.draw(name, n, 3000, seed=n))
     most_error, most_lost = accuracy.target(name, n)
-    assert (
-        error <= most_error + 0.02 and lost <= 1.15 * most_lost
-    )  # the allowance is for 3000 groups
+    assert error <= most_error + 0.02
+    assert lost <= 1.15 * most_lost
     assert 0.92 <= covered <= (1 if name == "drift" else 0.98)
 
 
@@ -32,7 +31,9 @@ def test_the_default_is_near_the_oracle(name, n):
 @pytest.mark.parametrize("name", [name for name in scenarios.MIXED if name != "microseism"])
 def test_mixed_faults_are_handled_too(name, n):
     error, lost, covered = accuracy.score(accuracy.product, *accuracy.draw(name, n, 400, seed=n))
-    assert error <= 1.4 and lost <= 0.02 and covered >= 0.89
+    assert error <= 1.4
+    assert lost <= 0.02
+    assert covered >= 0.89
 
 
 @pytest.mark.parametrize("name", ALL_SCENARIOS)
@@ -61,7 +62,8 @@ def test_statistics_are_those_of_the_kept_drops():
         [result.scatter, result.precision], kept.std(ddof=1) / np.sqrt([1, len(kept)]), 1e-7
     )
     assert_allclose(result.lof[np.isfinite(values)], gravimeter.lof(values[np.isfinite(values)]))
-    assert result.uncertainty >= result.precision and result.flags == ()
+    assert result.uncertainty >= result.precision
+    assert result.flags == ()
 
 
 @pytest.mark.parametrize("n", [3, 5, 10, 11, 19])
@@ -69,7 +71,8 @@ def test_a_short_group_is_flagged_and_loses_a_gross_outlier(n):
     values = noise(n)
     values[1] += 1e5
     result = reduce_group(values)
-    assert "short" in result.flags and list(np.flatnonzero(~result.kept)) == [1]
+    assert "short" in result.flags
+    assert list(np.flatnonzero(~result.kept)) == [1]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -77,12 +80,12 @@ def test_degenerate_groups_are_defined_and_flagged(method):
     empty, one, equal = (
         reduce_group(values, method) for values in ([np.nan], [GRAVITY], [GRAVITY] * 50)
     )
-    assert (
-        np.isnan(empty.mean)
-        and "empty" in empty.flags
-        and "empty" in reduce_group([], method).flags
-    )
-    assert one.mean == GRAVITY and np.isnan(one.uncertainty) and "short" in one.flags
+    assert np.isnan(empty.mean)
+    assert "empty" in empty.flags
+    assert "empty" in reduce_group([], method).flags
+    assert one.mean == GRAVITY
+    assert np.isnan(one.uncertainty)
+    assert "short" in one.flags
     assert (equal.mean, equal.scatter, equal.n_kept, equal.flags) == (
         GRAVITY,
         0,
@@ -123,7 +126,8 @@ def test_a_run_is_cut_and_flagged(reason, fault):
     values = noise()
     values[30:55] = fault(values[30:55])
     result = reduce_group(values)
-    assert set(result.reasons[32:53]) == {reason} and result.n_kept >= 72
+    assert set(result.reasons[32:53]) == {reason}
+    assert result.n_kept >= 72
     assert {"run-cut", "many-rejected"} == set(result.flags)
 
 
@@ -189,7 +193,8 @@ def test_many_groups_equal_one_at_a_time(method):
 def test_any_floats_give_a_consistent_result(values, method, k):
     result, values = reduce_group(values, method, k), np.array(values)
     kept = values[result.kept]
-    assert result.n_kept == len(kept) and np.isfinite(kept).all()
+    assert result.n_kept == len(kept)
+    assert np.isfinite(kept).all()
     if len(kept):
         slack = 1e-12 * np.abs(kept).max()
         assert kept.min() - slack <= result.mean <= kept.max() + slack
@@ -202,7 +207,8 @@ def test_a_group_of_100_000_drifting_drops():
     values = noise(100_000) + np.linspace(0, 20, 100_000)
     values[::1000] += 1000
     result = reduce_group(values)
-    assert not result.kept[::1000].any() and result.n_kept > 99_800
+    assert not result.kept[::1000].any()
+    assert result.n_kept > 99_800
     assert result.uncertainty > 20 * result.precision
 
 

@@ -79,7 +79,8 @@ def test_large_groups_equal_the_twin(n, k, digits):
 
 def test_a_huge_group_of_few_different_values():
     scores = gravimeter.lof(np.r_[np.arange(200_000) % 3, 9.0])
-    assert (scores[:-1] == 1).all() and scores[-1] == np.inf
+    assert (scores[:-1] == 1).all()
+    assert scores[-1] == np.inf
 
 
 def test_takes_any_layout_and_leaves_it_alone():

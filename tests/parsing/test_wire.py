@@ -72,7 +72,8 @@ def test_no_frame_with_one_damaged_or_missing_byte_is_read_otherwise():
 
 def test_a_frame_after_noise_or_a_cut_frame_is_found():
     decoded = decode("frame", b"\xff\x00" + EXAMPLE[:30] + EXAMPLE)
-    assert decoded.lines == [EXAMPLE] and len(decoded.bad) == 2
+    assert decoded.lines == [EXAMPLE]
+    assert len(decoded.bad) == 2
 
 
 @pytest.mark.parametrize(
@@ -160,4 +161,5 @@ def test_an_endless_line_takes_bounded_memory_and_spares_the_frame_after_it():
     splitter.split(EXAMPLE[:40])
     assert len(splitter.unended) <= LONGEST_LINE + TAIL + 1
     decoded = decode("frame", *splitter.split(EXAMPLE[40:] + b"\n")[0])
-    assert decoded.lines == [EXAMPLE] and "longer than" in decoded.bad[0].reason
+    assert decoded.lines == [EXAMPLE]
+    assert "longer than" in decoded.bad[0].reason

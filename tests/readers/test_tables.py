@@ -66,22 +66,44 @@ def comma(text):
 FORMS = {
     "tabs": {"change": lambda text: text.replace(",", "\t")},
     "spaces": {"change": lambda text: text.replace(",", "   ")},
-    "spaces within times": {"header": "group time gravity (uGal)", "row": " {group} {t:%Y-%m-%d %H:%M:%S}  {g:.3f}"},
+    "spaces within times": {
+        "header": "group time gravity (uGal)",
+        "row": " {group} {t:%Y-%m-%d %H:%M:%S}  {g:.3f}",
+    },
     "padding": {"change": lambda text: text.replace(",", " , ")},
     "decimal commas": {"change": comma},
-    "quoted decimal commas": {"row": '{group},{t:%FT%TZ},"{g:.3f}"', "change": lambda text: text.replace('.', ",")},
+    "quoted decimal commas": {
+        "row": '{group},{t:%FT%TZ},"{g:.3f}"',
+        "change": lambda text: text.replace(".", ","),
+    },
     "thousands": {"row": '{group},{t:%FT%TZ},"{g:,.3f}"'},
-    "European thousands": {"header": "set;time;g", "row": "{group};{t:%FT%TZ};{g:,.3f}", "change": lambda text: text.translate({44: 46, 46: 44})},
+    "European thousands": {
+        "header": "set;time;g",
+        "row": "{group};{t:%FT%TZ};{g:,.3f}",
+        "change": lambda text: text.translate({44: 46, 46: 44}),
+    },
     "BOM and CRLF": {"change": lambda text: text.replace("\n", "\r\n"), "encoding": "utf-8-sig"},
     "CR": {"change": lambda text: text.replace("\n", "\r")},
     "no last line end": {"change": str.rstrip},
     "titles": {"header": f"Absolute gravity, 2018\nLatitude,49.9,\n\n# g = gravity\n{HEADER}"},
     "commented header": {"header": f"# {HEADER}"},
-    "comments and empty rows": {"change": lambda text: text.replace("\n3,", "\n,,\n\n# pause, 5 min\n3,") + "\n\n"},
+    "comments and empty rows": {
+        "change": lambda text: text.replace("\n3,", "\n,,\n\n# pause, 5 min\n3,") + "\n\n"
+    },
     "joined files": {"change": lambda text: text.replace("\n7,", f"\n{HEADER}\n7,", 1)},
-    "order and case": {"header": ",G,Note,TIME,Set", "row": "{i},{g:.3f},fine,{t:%FT%TZ},{group}.0"},
-    "quotes": {"header": '"group","time","gravity","note"', "row": '"{group}","{t:%FT%TZ}","{g:.3f}","a, ""b"""'},
-    "a line end in a cell": {"header": f"{HEADER},note", "row": PLAIN + ",x", "change": lambda text: text.replace(",x", ',"two\nlines"', 1)},
+    "order and case": {
+        "header": ",G,Note,TIME,Set",
+        "row": "{i},{g:.3f},fine,{t:%FT%TZ},{group}.0",
+    },
+    "quotes": {
+        "header": '"group","time","gravity","note"',
+        "row": '"{group}","{t:%FT%TZ}","{g:.3f}","a, ""b"""',
+    },
+    "a line end in a cell": {
+        "header": f"{HEADER},note",
+        "row": PLAIN + ",x",
+        "change": lambda text: text.replace(",x", ',"two\nlines"', 1),
+    },
     "trailing separators": {"row": PLAIN + ","},
     "named groups": {"row": "S{group},{t:%FT%TZ},{g:.3f}"},
     "no groups": {"header": "time,gravity", "row": "{t:%FT%TZ},{g:.3f}"},
@@ -89,27 +111,59 @@ FORMS = {
     "unknown time header": {"header": "group,Zeit,gravity"},
     "units row": {"header": f"{HEADER}\n,UTC,mGal", "row": "{group},{t:%FT%T},{mgal:.6f}"},
     **{
-        f"unit {name}": {"header": f"group,time,{name}", "row": "{group},{t:%FT%TZ},{" + value + "}"}
-        for name, value in [("g [mGal]", "mgal:.6f"), ("gravity_nm_s2", "nm:.2f"), ("g (m/s²)", "si:.11f"), ("Gravity/µGal", "g:.11e"), ("g", "mgal:.6f"), ("gravity", "si:.11f")]
+        f"unit {name}": {
+            "header": f"group,time,{name}",
+            "row": "{group},{t:%FT%TZ},{" + value + "}",
+        }
+        for name, value in [
+            ("g [mGal]", "mgal:.6f"),
+            ("gravity_nm_s2", "nm:.2f"),
+            ("g (m/s²)", "si:.11f"),
+            ("Gravity/µGal", "g:.11e"),
+            ("g", "mgal:.6f"),
+            ("gravity", "si:.11f"),
+        ]
     },
     **{
         f"time {time}": {"row": '{group},"{' + time + '}",{g:.3f}'}
         for time in [
-            "t:%Y-%m-%d %H:%M:%S", "t:%Y/%m/%d %H:%M:%S.000", "t:%d.%m.%Y %H:%M:%S", "t:%d/%m/%Y %H:%M:%S", "t:%m/%d/%Y %I:%M:%S %p",
-            "t:%d-%b-%y %H:%M:%S", "t:%a, %d %b %Y %H:%M:%S GMT", "t:%B %d, %Y %H:%M:%S", "t:%Y%m%d%H%M%S", "t:%Y%m%dT%H%M%SZ", "t:%Y-%j %H:%M:%S",
-            "t:%Y年%m月%d日 %H:%M:%S", "local:%FT%T%z", "local:%d.%m.%Y %T +08:00", "unix:.0f", "unix:.3f", "ms:.0f", "days:.10f",
+            "t:%Y-%m-%d %H:%M:%S",
+            "t:%Y/%m/%d %H:%M:%S.000",
+            "t:%d.%m.%Y %H:%M:%S",
+            "t:%d/%m/%Y %H:%M:%S",
+            "t:%m/%d/%Y %I:%M:%S %p",
+            "t:%d-%b-%y %H:%M:%S",
+            "t:%a, %d %b %Y %H:%M:%S GMT",
+            "t:%B %d, %Y %H:%M:%S",
+            "t:%Y%m%d%H%M%S",
+            "t:%Y%m%dT%H%M%SZ",
+            "t:%Y-%j %H:%M:%S",
+            "t:%Y年%m月%d日 %H:%M:%S",
+            "local:%FT%T%z",
+            "local:%d.%m.%Y %T +08:00",
+            "unix:.0f",
+            "unix:.3f",
+            "ms:.0f",
+            "days:.10f",
         ]
     },
-    "date and time": {"header": "group,date,time,gravity", "row": "{group},{t:%d/%m/%Y,%H:%M:%S},{g:.3f}"},
-    "year and day": {"header": "group,year,doy,time,gravity", "row": "{group},{t:%Y,%j,%H:%M:%S},{g:.3f}"},
+    "date and time": {
+        "header": "group,date,time,gravity",
+        "row": "{group},{t:%d/%m/%Y,%H:%M:%S},{g:.3f}",
+    },
+    "year and day": {
+        "header": "group,year,doy,time,gravity",
+        "row": "{group},{t:%Y,%j,%H:%M:%S},{g:.3f}",
+    },
     "mjd": {"header": "group,MJD,gravity", "row": "{group},{mjd:.10f},{g:.3f}"},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
     clean = outcome(write())
-    assert len(clean) == 12 and clean[0][3] == FIRST
+    assert len(clean) == 12
+    assert clean[0][3] == FIRST
     assert outcome(write(**FORMS[form])) == clean
 
 
@@ -218,7 +272,8 @@ def test_gzip_whole_and_cut(write):
     assert outcome(path) == clean
     path.write_bytes(packed[:-900])
     [source] = gravimeter.replay(path).inputs
-    assert 1000 < source.drops < 1200 and "cut short" in source.notes[0]
+    assert 1000 < source.drops < 1200
+    assert "cut short" in source.notes[0]
 
 
 @pytest.mark.parametrize(

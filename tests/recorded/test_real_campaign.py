@@ -1,4 +1,4 @@
-"""FG5 no. 215 at Pecný, measured by Kostelecký and Pálinkáš. The files are not in this repository."""
+"""FG5 no. 215 at Pecný, measured by Kostelecký and Pálinkáš. The files are kept elsewhere."""
 
 import json
 
@@ -24,13 +24,13 @@ def test_the_default_agrees_with_g(pecny, sets, drops):
     assert [group.mean for group in groups] == pytest.approx(sets[:, 0], abs=0.5)
     rejected = {drop.gravity for group in groups for drop in group.rejected}
     gross = drops[np.abs(drops[:, 2] - np.median(drops[:, 2])) > 60, 2]
-    assert len(gross) == 4 and set(gross) <= rejected and len(rejected) <= 9
+    assert len(gross) == 4
+    assert set(gross) <= rejected
+    assert len(rejected) <= 9
 
 
 def test_sigma_clip_gives_gs_numbers(run, pecny, sets, drops):
-    result = json.loads(
-        run("replay", pecny, "--method", "sigma-clip", "--json", "--compare").stdout
-    )
+    result = json.loads(run("replay", pecny, "--method sigma-clip --json --compare").stdout)
     groups, campaign = result["groups"], result["campaign"]
     assert [
         [group["group"], drop["drop"]] for group in groups for drop in group["rejected"]

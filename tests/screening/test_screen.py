@@ -72,23 +72,13 @@ def test_three_outputs_and_a_model_for_tomorrow(run, tmp_path):
     rows = ["=lock;Fehler;note", *(f'E;0,5{number % 7}0;"a\r\nb"' for number in range(20))]
     rows[4], rows[9] = "D;0,530;", "E;9,000;x"
     (tmp_path / "today.csv").write_bytes("\r\n".join(["Title", *rows, ";;", ""]).encode())
-    printed = run("screen", "today.csv", "--out", "kept.csv", "--save-model", "box.json").stdout
+    printed = run("screen today.csv --out kept.csv --save-model box.json").stdout
     assert "row 9: Fehler (extreme)" in printed
     assert (tmp_path / "kept.csv").read_bytes() == "\r\n".join(
         ["Title", *rows[:9], *rows[10:], ";;", ""]
     ).encode()
     found = json.loads(
-        run(
-            "screen",
-            "today.csv",
-            "--strategy",
-            "avf",
-            "--columns",
-            "=lock",
-            "--json",
-            "--save-model",
-            "avf.json",
-        ).stdout
+        run("screen today.csv --strategy avf --columns =lock --json --save-model avf.json").stdout
     )
     assert (found["rejected_rows"], found["causes"], found["model"]["version"]) == (
         [4],
@@ -101,7 +91,7 @@ def test_three_outputs_and_a_model_for_tomorrow(run, tmp_path):
     assert screen(tmp_path / "tomorrow.csv", model=tmp_path / "avf.json").rejected_rows == [3]
 
     (tmp_path / "formula.csv").write_text("=1+1,b\n1,2\n")
-    run("screen", "formula.csv", "--describe", "limits.csv")
+    run("screen formula.csv --describe limits.csv")
     assert (tmp_path / "limits.csv").read_text().splitlines()[1].startswith("'=1+1,1.0")
 
 
@@ -145,7 +135,5 @@ def test_a_real_drop_file(pecny):
     table = pd.read_csv(pecny, sep="\t", skiprows=3, index_col=False)
     for strategy, columns in ("box-plot", ["Sigma", "Error"]), ("avf", ["LaserLock"]):
         result = screen(pecny, strategy, columns)
-        assert (
-            result.rows == 1000
-            and result.rejected_rows == screen(table, strategy, columns).rejected_rows
-        )
+        assert result.rows == 1000
+        assert result.rejected_rows == screen(table, strategy, columns).rejected_rows

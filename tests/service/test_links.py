@@ -105,7 +105,8 @@ def test_zmq_with_a_restarted_publisher_and_bad_messages(serve):
                 )
             subscriber.until("group")
         subscriber.until("status", link="down")
-    assert means(subscriber) == MEANS and subscriber.seen["status"][-1]["bad_lines"] == 12
+    assert means(subscriber) == MEANS
+    assert subscriber.seen["status"][-1]["bad_lines"] == 12
 
 
 def test_starts_without_the_instrument_and_survives_unplugging_quietly(pty, serve):
@@ -122,11 +123,12 @@ def test_starts_without_the_instrument_and_survives_unplugging_quietly(pty, serv
     assert means(subscriber) == MEANS
     process.cpu_percent()
     subscriber.until("status")
-    assert process.cpu_percent() < 20 and service.log.count("link") < 10
+    assert process.cpu_percent() < 20
+    assert service.log.count("link") < 10
 
 
 def test_a_silence_closes_the_group_and_replay_agrees(pty, serve):
-    service, subscriber = serve(pty.path, "--silence", 0.5)
+    service, subscriber = serve(pty.path, "--silence 0.5")
     lines = frames(VALUES[:1])
     pty.write(lines[:30])
     assert subscriber.until("group")["flags"] == ["incomplete"]
@@ -149,8 +151,10 @@ def test_says_what_it_saw_and_what_to_change(pty, serve, line, advice):
     service, subscriber = serve(pty.path)
     pty.write(line * 5)
     problem = subscriber.until("status", lambda status: status["problem"])["problem"]
-    assert advice in problem and repr(line.strip())[2:-1] in problem
-    assert problem in service.log and "\x1b" not in service.log
+    assert advice in problem
+    assert repr(line.strip())[2:-1] in problem
+    assert problem in service.log
+    assert "\x1b" not in service.log
 
 
 def test_a_cold_start_loses_nothing_and_can_be_stopped(pty, serve, tmp_path):
@@ -163,5 +167,6 @@ def test_a_cold_start_loses_nothing_and_can_be_stopped(pty, serve, tmp_path):
     service.start()
     subscriber.until("status", link="up", drops=0, ready=False)
     pty.write(lines[70:])
-    assert means(subscriber) == MEANS and len(subscriber.seen["drop"]) == 80
+    assert means(subscriber) == MEANS
+    assert len(subscriber.seen["drop"]) == 80
     assert "compiling" in service.log

@@ -50,9 +50,8 @@ def test_a_kill_resumes_the_open_group_and_replay_gives_each_groups_own_settings
 
     assert_replay_gives(service.store, groups)
     again = gravimeter.replay(service.store, method="guarded-lof", tide=False)
-    assert [group.mean for group in again.groups] == MEANS[:5] and "40 drops" in again.inputs[
-        0
-    ].notes[0]
+    assert [group.mean for group in again.groups] == MEANS[:5]
+    assert "40 drops" in again.inputs[0].notes[0]
     assert gravimeter.replay(service.store, open_group=True).groups[-1].n == 40
     assert query(service.store, "SELECT line FROM drops WHERE id = 1") == [(LINES[0].strip(),)]
     assert query(service.store, "SELECT line FROM bad_lines") == [(b"noise",)]
@@ -82,19 +81,12 @@ def test_two_services_cannot_share_a_store(pty, serve, run):
     service, _ = serve(pty.path)
     assert (
         "in use by another service"
-        in run("serve", "--source", pty.path, "--store", service.store, status=1).stderr
+        in run("serve --source", pty.path, "--store", service.store, status=1).stderr
     )
     assert (
         "cannot publish"
         in run(
-            "serve",
-            "--source",
-            pty.path,
-            "--store",
-            "other",
-            "--publish",
-            service.endpoint,
-            status=1,
+            "serve --source", pty.path, "--store other --publish", service.endpoint, status=1
         ).stderr
     )
 
@@ -116,7 +108,7 @@ def test_what_is_not_our_store_is_refused_untouched(tmp_path, run, statement, wo
     else:
         path.write_text("time,gravity\n")
     before = path.read_bytes()
-    assert words in run("serve", "--source", "loop://", "--store", path, status=1).stderr
+    assert words in run("serve --source loop:// --store", path, status=1).stderr
     assert path.read_bytes() == before
 
 
@@ -128,7 +120,8 @@ def test_a_damaged_store_is_set_aside(tmp_path, pty, serve, run):
     assert "damaged" in run("replay", path, status=1).stderr
     service, subscriber = serve(pty.path)
     pty.write(LINES[:50])
-    assert subscriber.until("group")["seq"] == 1 and "set aside" in service.log
+    assert subscriber.until("group")["seq"] == 1
+    assert "set aside" in service.log
     assert [aside.read_bytes() for aside in tmp_path.glob("*.damaged-*")] == [damaged]
 
 
@@ -157,10 +150,8 @@ def test_a_full_disk_is_loud_and_loses_nothing(pty, serve, run):
         *[(None, False)] * 3,
     ]
     assert subscriber.until("status", backlog=150, stored=False)["seq"] == 1
-    assert (
-        "NOT STORING" in service.log
-        and "NOT STORING" in run("status", service.endpoint, status=1).stdout
-    )
+    assert "NOT STORING" in service.log
+    assert "NOT STORING" in run("status", service.endpoint, status=1).stdout
 
     process.rlimit(psutil.RLIMIT_FSIZE, usual)
     subscriber.until("status", stored=True, backlog=0, seq=4)
@@ -188,7 +179,8 @@ def test_the_backlog_is_bounded_and_no_group_spans_its_loss(tmp_path, monkeypatc
         store._all("PRAGMA max_page_count = 1")
         take(250)
         list(keeper.catch_up(Pipeline))
-        assert "full" in keeper.failure and keeper.lost == 120
+        assert "full" in keeper.failure
+        assert keeper.lost == 120
         store._all("PRAGMA max_page_count = 1000")
         list(keeper.catch_up(Pipeline))
         take(100)
@@ -221,7 +213,5 @@ def test_random_kills_lose_nothing(tmp_path):
 @pytest.mark.skipif(os.name != "posix", reason="needs a pty")
 def test_a_short_soak_is_bounded(tmp_path):
     sizes = endurance.soak(tmp_path, 200_000)
-    assert (
-        sizes["memory, last fifth"] < sizes["memory, second fifth"] + 30
-        and sizes["largest WAL"] < 20
-    )
+    assert sizes["memory, last fifth"] < sizes["memory, second fifth"] + 30
+    assert sizes["largest WAL"] < 20

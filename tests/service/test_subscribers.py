@@ -105,11 +105,12 @@ ANY_JSON = st.recursive(
 )
 def test_any_history_request_gets_an_answer(empty_store, request_):
     reply = json.loads(answer(request_, empty_store))
-    assert reply["version"] == 1 and ("error" in reply or reply["groups"] == [])
+    assert reply["version"] == 1
+    assert "error" in reply or reply["groups"] == []
 
 
 def test_only_listed_keys_get_anything(pty, serve, run, tmp_path):
-    run("keys", "keys", "office", "stranger")
+    run("keys keys office stranger")
     folder = tmp_path / "keys"
     (folder / "allowed" / "stranger.key").unlink()
     assert os.name != "posix" or not any(
@@ -120,14 +121,7 @@ def test_only_listed_keys_get_anything(pty, serve, run, tmp_path):
     while (
         '"up"'
         not in run(
-            "status",
-            service.endpoint,
-            "--keys",
-            office,
-            "--json",
-            "--timeout",
-            PATIENCE,
-            status=None,
+            "status", service.endpoint, "--keys", office, "--json --timeout", PATIENCE, status=None
         ).stdout
     ):
         pass
@@ -143,7 +137,7 @@ def test_only_listed_keys_get_anything(pty, serve, run, tmp_path):
             next(gravimeter.subscribe(service.endpoint, keys=key, timeout=1.5))
     assert keyless.receive(0) == stranger.receive(0) == (None, None)
     stranger.socket.close()
-    assert "already" in run("keys", "keys", "office", status=2).stderr
+    assert "already" in run("keys keys office", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -151,4 +145,4 @@ def test_only_listed_keys_get_anything(pty, serve, run, tmp_path):
 )
 def test_beyond_loopback_it_needs_keys(run, tmp_path, endpoint):
     (tmp_path / "open.toml").write_text(f'[service]\npublish = "{endpoint}"')
-    assert "needs CURVE keys" in run("config", "check", "open.toml", status=2).stderr
+    assert "needs CURVE keys" in run("config check open.toml", status=2).stderr

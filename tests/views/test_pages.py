@@ -29,14 +29,12 @@ def test_the_report(run, page, tmp_path):
     values = recordings.drops(np.random.default_rng(0), (12, 100))
     values[3, 40] = GRAVITY - 180_000
     path = recordings.micro_g(tmp_path / "a&lt;b.drop.txt", values)
-    run("replay", path, "--report", "page.html", "--station", MARKUP, "--compare")
+    run("replay", path, "--report page.html --station", [MARKUP], "--compare")
     browser.open_report(page, tmp_path / "page.html")
     assert (page.errors, page.requested) == ([], [(tmp_path / "page.html").as_uri()])
-    assert (
-        page.inner_text("h1") == MARKUP
-        and path.name in page.inner_text(".inputs")
-        and not page.locator("img").count()
-    )
+    assert page.inner_text("h1") == MARKUP
+    assert path.name in page.inner_text(".inputs")
+    assert not page.locator("img").count()
     assert page.inner_text(".result").startswith(f"{gravimeter.replay(path).mean:.2f} ±")
     assert page.locator(".plot .cartesianlayer").count() == 9
 
@@ -57,19 +55,12 @@ def test_the_report(run, page, tmp_path):
 )
 def test_degenerate_campaigns_have_reports(run, page, tmp_path, content):
     done = run(
-        "replay",
-        "-",
-        "--report",
-        "page.html",
-        "--out",
-        "a.csv",
-        "--drops",
-        "b.csv",
-        "--compare",
-        stdin=f"g\n{content}\n",
+        "replay - --report page.html --out a.csv --drops b.csv --compare", stdin=f"g\n{content}\n"
     )
     browser.open_report(page, tmp_path / "page.html")
-    assert page.errors == [] and page.locator(".attention li").count() and not done.stderr
+    assert page.errors == []
+    assert page.locator(".attention li").count()
+    assert not done.stderr
 
 
 def test_a_million_drops_give_a_small_page_that_hides_no_extreme(run, tmp_path):
@@ -78,7 +69,7 @@ def test_a_million_drops_give_a_small_page_that_hides_no_extreme(run, tmp_path):
         rng.random(1_000_000) < 0.1
     ) * 10 ** rng.uniform(2, 6, 1_000_000)
     (tmp_path / "big.txt").write_text("\n".join(map("{:.3f}".format, values.tolist())))
-    run("replay", "big.txt", "--report", "page.html")
+    run("replay big.txt --report page.html")
     assert (tmp_path / "page.html").stat().st_size < 15e6
     drawn = {x for trace in figures_of(tmp_path / "page.html")[0]["data"][1:] for x in trace["x"]}
     assert {*np.argsort(values)[:1000] + 1} <= drawn
@@ -86,18 +77,19 @@ def test_a_million_drops_give_a_small_page_that_hides_no_extreme(run, tmp_path):
 
 
 def test_the_live_page(spawn, page, pty, serve):
-    service, subscriber = serve(pty.path, "--station", MARKUP, "--silence", 2)
+    service, subscriber = serve(pty.path, "--station", [MARKUP], "--silence 2")
     lines = frames(recordings.drops(np.random.default_rng(0), (3, 40)))
     pty.write(lines[:40])
     subscriber.until("group")
-    url = spawn("watch", service.endpoint, "--web", "--port", 0).stderr.readline().split()[-1]
+    url = spawn("watch", service.endpoint, "--web --port 0").stderr.readline().split()[-1]
     page.goto(url)
     page.wait_for_selector("#groups tbody tr")
     pty.write(lines[40:80])
     page.wait_for_selector(f"#groups td:text('{subscriber.until('group')['mean']:.2f}')")
     page.wait_for_selector(".plot .point")
     page.wait_for_selector("#banner.warning:text('silent')")
-    assert MARKUP in page.inner_text("#facts") and not page.locator("img").count()
+    assert MARKUP in page.inner_text("#facts")
+    assert not page.locator("img").count()
 
     service.kill()
     page.wait_for_selector("#banner.alarm:text('service is gone')")
@@ -106,7 +98,8 @@ def test_the_live_page(spawn, page, pty, serve):
     pty.write(lines[80:])
     page.wait_for_selector("#groups tbody tr:nth-child(3)")
     page.wait_for_selector("#banner.ok")
-    assert page.errors == [] and all(address.startswith(url) for address in page.requested)
+    assert page.errors == []
+    assert all(address.startswith(url) for address in page.requested)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +113,7 @@ def test_the_live_page(spawn, page, pty, serve):
 )
 def test_the_live_page_refuses_foreign_hosts(spawn, host, status):
     url = (
-        spawn("watch", f"tcp://127.0.0.1:{free_ports(2)}", "--web", "--port", 0)
+        spawn("watch", f"tcp://127.0.0.1:{free_ports(2)}", "--web --port 0")
         .stderr.readline()
         .split()[-1]
     )
