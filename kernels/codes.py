@@ -1,7 +1,8 @@
-"""The numbers by which kernels and their callers name things. It needs no Numba."""
+"""The numbers by which kernels and their callers name things. It needs neither numpy nor Numba."""
 
 from enum import IntEnum
 
+NONE = -1  # in place of a group's or a drop's number
 LARGEST = 1e100  # beyond this a value is no reading, and its square could overflow
 LARGEST_GROUP = 100_000  # drops; a group that never ends is closed here
 FEWEST_DROPS = 20  # the least that Wu, Teng and Wang ask of a group

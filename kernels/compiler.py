@@ -17,6 +17,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.core.runtime import rtsys
 from numba.core.types.misc import unliteral
 from numpy.typing import NDArray
 
@@ -40,6 +41,11 @@ def entry(function: F) -> F:
     except RuntimeError:  # no folder is writable
         dispatcher._cache = _NoCache()
     return cast(F, dispatcher)
+
+
+def awaits_caching(kernel: Any) -> bool:
+    """Whether an entry is yet to be compiled, and another process could leave it in the cache."""
+    return isinstance(kernel._cache, _Cache) and kernel._cache.is_empty(kernel.targetctx)
 
 
 def inner(function: F) -> F:
@@ -81,14 +87,24 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            compiled = super().load_overload(signature, context)
+            # Numba's own method first imports all that it can compile, scipy included.
+            rtsys.initialize(context)
+            compiled = self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             compiled = None
             with contextlib.suppress(OSError):
                 self.flush()
         if compiled is None:
-            _announce("it is then cached")
+            announce()
         return compiled
+
+    def is_empty(self, context: Any) -> bool:
+        """Whether it holds nothing for these sources and this processor."""
+        try:
+            keys = self._cache_file._load_index()
+        except Exception:
+            return True
+        return self._index_key(None, context.codegen())[1:] not in [key[1:] for key in keys]
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(Exception):  # a full disk, or an index that stays damaged
@@ -97,7 +113,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 class _NoCache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> None:
-        _announce("to keep it, set NUMBA_CACHE_DIR to a writable folder")
+        announce("to keep it, set NUMBA_CACHE_DIR to a writable folder")
 
 
 @functools.cache
@@ -107,7 +123,7 @@ def _digest_of_sources() -> str:
 
 
 @functools.cache
-def _announce(afterwards: str) -> None:
+def announce(afterwards: str = "it is then cached") -> None:
     logging.getLogger(__name__).info(
         "compiling the kernel, which takes some seconds; %s", afterwards
     )

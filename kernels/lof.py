@@ -32,19 +32,18 @@ from kernels.workspace import (
 
 
 @entry
-def score_groups(values: Floats, n: int, k: int, scores: Floats) -> bool:
-    """Score each n values in a row. Return False if one is not a finite reading."""
-    work = np.empty((LOF_ROWS, width(n, k)))
-    index = np.empty((INT_ROWS, width(n, k)), np.int64)
-    row = work[VALUES]
+def score_groups(values: Floats, n: int, k: int) -> bool:
+    """Replace each n values in a row by their scores. Return False if one is no finite reading."""
+    work = np.empty((LOF_ROWS + INT_ROWS, width(n, k)))
+    index, row = work[LOF_ROWS:].view(np.int64), work[VALUES]
     for start in range(0, len(values), n):
-        source, invalid = values[start:], 0
+        group, invalid = values[start:], 0
         for i in range(n):
-            row[i] = source[i]
-            invalid += not abs(source[i]) <= LARGEST
+            row[i] = group[i]
+            invalid += not abs(group[i]) <= LARGEST
         if invalid:
             return False
-        score(n, k, False, work, index, scores[start:])
+        score(n, k, False, work, index, group)
     return True
 
 

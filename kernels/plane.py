@@ -23,7 +23,7 @@ def score_points(points: Floats, weights: Ints, k: int, scores: Floats) -> None:
         placed[i, 0], placed[i, 1] = points[order[i], 0], points[order[i], 1]
         weight[i] = weights[order[i]]
 
-    radius, density, nearest, gaps = np.empty(n), np.empty(n), np.empty(k), np.empty(DEPTH)
+    radius, density, nearest, gaps = np.empty(n), np.empty(n), np.empty(k + 1), np.empty(DEPTH)
     firsts, neighbours = np.empty(n + 1, np.int64), np.empty(n * (k + 2), np.int64)
     firsts[0] = 0
     for i in range(n):
@@ -114,14 +114,14 @@ def _search(
     found: Ints,
 ) -> tuple[float, int]:
     """List the points within point i's k-distance. Return that distance and their number."""
-    k, count = len(nearest), 0
-    for place in range(k):
-        nearest[place] = np.inf
+    k, count = len(nearest) - 1, 0
+    for place in range(k + 1):  # the least squares so far, the greatest first
+        nearest[place] = np.inf if place < k else 0.0
     stack[0, 0], stack[0, 1], gaps[0], depth = 0, len(points), 0.0, 1
     while depth:
         depth -= 1
         low, high = stack[depth, 0], stack[depth, 1]
-        if gaps[depth] > nearest[k - 1] * SLACK:
+        if gaps[depth] > nearest[0] * SLACK:
             continue
         while high - low > LEAF:  # go down the near side; the far side and the middle wait
             middle = (low + high) // 2
@@ -133,14 +133,13 @@ def _search(
             depth += 2
         for j in range(low, high):
             square = _squared_distance(points, i, j)
-            if square <= nearest[k - 1] * SLACK:
+            if square <= nearest[0] * SLACK:
                 found[count] = j
                 count += 1
                 for _ in range(min(weight[j] - (j == i), k)):
-                    for place in range(k - 1, 0, -1):  # an insertion without branches
-                        nearest[place] = min(nearest[place], max(nearest[place - 1], square))
-                    nearest[0] = min(nearest[0], square)
-    radius, inside = math.sqrt(nearest[k - 1]), 0
+                    for place in range(k):  # an insertion without branches
+                        nearest[place] = min(nearest[place], max(nearest[place + 1], square))
+    radius, inside = math.sqrt(nearest[0]), 0
     for j in found[:count]:
         found[inside] = j
         inside += math.sqrt(_squared_distance(points, i, j)) <= radius

@@ -5,7 +5,6 @@ Times are Unix seconds. An absent time or pressure is NaN, an absent number NONE
 
 import numpy as np
 
-NONE = -1
 REMEMBERED_DROPS = 1024  # a retransmission is known if its original is this recent
 REMEMBERED_GROUPS = 12
 

@@ -8,13 +8,14 @@ from kernels.codes import (
     FLAGS,
     MEAN,
     N_KEPT,
+    NONE,
     PRECISION,
     SCATTER,
     UNCERTAINTY,
     Flag,
 )
 from kernels.compiler import Codes, Floats, Ints, Records, entry, inner
-from kernels.records import NONE, REMEMBERED_GROUPS
+from kernels.records import REMEMBERED_GROUPS
 
 NOISY = 2.5  # times the median scatter of recent groups
 OFFSET = 6.0  # times the usual difference between groups

@@ -1,5 +1,6 @@
 """The `gravimeter` command: its subcommands, its messages and its exit status."""
 
+import gc
 import io
 import logging
 import os
@@ -67,6 +68,7 @@ class _Printable(logging.Formatter):
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, yet its threads spin at start
+    gc.set_threshold(50_000)  # or collecting takes a seventh of importing and compiling
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # not every code page has µ and σ
             stream.reconfigure(errors="backslashreplace")
@@ -78,7 +80,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that every command cleans up
     if os.environ.pop(demo.CHILD, None):
         threading.Thread(target=_stop_with_parent, daemon=True).start()
-    commands(prog_name="gravimeter")
+    try:
+        commands(prog_name="gravimeter")
+    finally:
+        gc.freeze()  # spare the exit a last walk through all of Numba
 
 
 def _stop_with_parent() -> None:

@@ -19,6 +19,7 @@ from kernels.verdict import judge_groups
 DROPS_PER_THREAD = 20_000  # fewer are done sooner than a thread starts
 
 _REASONS = np.array(REASONS)
+_LOF_2D, _CODE, _empty = Method.LOF_2D.value, np.dtype(np.uint8), np.empty  # slow to look up
 
 
 class Rule(NamedTuple):
@@ -36,8 +37,8 @@ class Rule(NamedTuple):
 
         `numbers` are the drops' own, for `lof-2d`.
         """
-        scores, reasons = np.empty(len(values)), np.empty(len(values), np.uint8)
-        summaries = np.empty(len(bounds) * COLUMNS)
+        scores, reasons = _empty(len(values)), _empty(len(values), _CODE)
+        summaries = _empty(len(bounds) * COLUMNS)
         if self.method != _LOF_2D:
             judge_groups(values, bounds, *self, scores, reasons, summaries)
             return scores, reasons, summaries
@@ -51,9 +52,6 @@ class Rule(NamedTuple):
                 values, bounds[i : i + 1], *self, scores, reasons, summaries[i * COLUMNS :]
             )
         return scores, reasons, summaries
-
-
-_LOF_2D = Method.LOF_2D.value
 
 
 @functools.lru_cache(maxsize=256, typed=True)

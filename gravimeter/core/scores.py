@@ -1,6 +1,7 @@
 """Local outlier factors."""
 
 import operator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,7 @@ from kernels.compiler import Floats
 from kernels.lof import score_groups
 from kernels.plane import score_points
 
-_FLOAT = np.dtype(np.float64)
+_ARRAY, _FLOAT = np.ndarray, np.dtype(np.float64)  # looking a name up in numpy takes 0.1 µs
 
 
 def lof(values: ArrayLike, k: int = 10, positions: ArrayLike | None = None) -> Floats:
@@ -21,27 +22,22 @@ def lof(values: ArrayLike, k: int = 10, positions: ArrayLike | None = None) -> F
     `positions`, the points are (position, value). Beside more than `k` equal points a score is
     infinite, as in R's `dbscan::lof`.
     """
-    drops = as_floats(values)
-    n = drops.shape[-1]
+    # The kernel takes a microsecond, so each step here shows. It works on a copy, in place.
+    is_row = type(values) is _ARRAY and values.dtype is _FLOAT and values.ndim == 1
+    scores: Floats = (values if is_row else as_floats(values)).copy()  # type: ignore[union-attr]
+    n = len(scores) if is_row else scores.shape[-1]
     if type(k) is not int or not 0 < k < n:
         k = _checked_k(k, n)
     if positions is not None:
-        return _in_plane(drops, k, as_floats(positions))
-    scores = np.empty(drops.size)
-    flat = drops.ndim == 1
-    if not score_groups(drops if flat else drops.ravel(), n, k, scores):
-        _require_finite(drops, "values")
-    return scores if flat else scores.reshape(drops.shape)
+        return _in_plane(scores, k, as_floats(positions))
+    if not score_groups(scores if is_row else scores.ravel(), n, k):
+        _require_finite(as_floats(values), "values")
+    return scores
 
 
 def as_floats(values: ArrayLike) -> Floats:
     """The one kind of array that kernels are compiled for. Masked values become NaN."""
-    if (
-        type(values) is np.ndarray
-        and values.dtype is _FLOAT
-        and values.ndim
-        and values.flags.carray
-    ):
+    if type(values) is _ARRAY and values.dtype is _FLOAT and values.ndim and values.flags.carray:
         return values
     try:
         if isinstance(values, np.ma.MaskedArray):
@@ -70,10 +66,17 @@ def _in_plane(values: Floats, k: int, positions: Floats) -> Floats:
         raise InputError(f"positions have shape {positions.shape}, and values {values.shape}")
     _require_finite(values, "values")
     _require_finite(positions, "positions")
-    points, scores = positions + 1j * values, np.empty(values.shape)
+    points, scores = np.ascontiguousarray(positions + 1j * values), np.empty(values.shape)
     for row in np.ndindex(values.shape[:-1]):
-        distinct, places, weights = np.unique(points[row], return_inverse=True, return_counts=True)
+        distinct, places, weights = _distinct(points[row])
         scored = np.empty(len(distinct))
         score_points(distinct.view(_FLOAT).reshape(-1, 2), weights, k, scored)
         scores[row] = scored[places]
     return scores
+
+
+def _distinct(points: Any) -> tuple[Any, Any, Any]:
+    """The different points, which of them each point is, and how often each occurs."""
+    if (points.real[1:] > points.real[:-1]).all():  # as drop numbers are
+        return points, slice(None), np.ones(len(points), np.int64)
+    return np.unique(points, return_inverse=True, return_counts=True)

@@ -87,8 +87,11 @@ class Clock:
 
     def _parse(self, text: str) -> tuple[float, bool]:
         if text[4:5] == "-" or text[8:9] == "T":
-            with contextlib.suppress(ValueError):
+            try:
                 time = datetime.fromisoformat(text)
+            except ValueError:
+                pass
+            else:
                 if time.tzinfo:
                     return time.timestamp(), True
                 return (time - _EPOCH).total_seconds(), False

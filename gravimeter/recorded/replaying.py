@@ -19,8 +19,9 @@ from gravimeter.errors import InputError
 from gravimeter.readers import inputs
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.settings import REDUCING, Settings
+from kernels.codes import NONE
 from kernels.compiler import Records
-from kernels.records import GROUP, NONE, REJECTED
+from kernels.records import GROUP, REJECTED
 
 PAGE = 2000  # groups described at a time
 

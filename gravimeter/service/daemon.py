@@ -73,7 +73,7 @@ class Service:
             )
             self._recorder = Recorder(self._settings, self._store, self._outlets.publish)
             self._link.start()
-            self._warming.start()
+            stack.enter_context(contextlib.closing(self._warming)).start()
             log.info("storing in %s, publishing on %s", self._store.path, options.publish)
             notify("READY=1")
             try:

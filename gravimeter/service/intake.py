@@ -14,7 +14,7 @@ from gravimeter.parsing.times import Clock
 from gravimeter.service.inbox import Arrival
 from gravimeter.settings import Settings
 from gravimeter.store.writing import LONGEST_KEPT
-from kernels.records import NONE
+from kernels.codes import NONE
 
 QUIET = 600.0  # s between log lines on one topic
 PATIENCE = 3.0  # s that the first line may take to end

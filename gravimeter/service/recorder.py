@@ -17,8 +17,8 @@ from gravimeter.core.results import Group, describe, moment
 from gravimeter.protocol.messages import VERSION, DropMessage, GroupMessage
 from gravimeter.settings import REDUCING, Settings
 from gravimeter.store.writing import LONGEST_KEPT, Row, StoreWriter
-from kernels.codes import Kind
-from kernels.records import DROP, NONE, REMEMBERED_DROPS, REMEMBERED_GROUPS
+from kernels.codes import NONE, Kind
+from kernels.records import DROP, REMEMBERED_DROPS, REMEMBERED_GROUPS
 
 if TYPE_CHECKING:
     from gravimeter.core.pipeline import Pipeline, Provisional
@@ -54,7 +54,7 @@ class Recorder:
         drops["row"] = np.arange(first, self._last_row + 1)
         groups = self._feed(drops) if self.pipeline and lines else []
         rows = [
-            (*drop, received, line[:LONGEST_KEPT])
+            (*drop, received, bytearray(line[:LONGEST_KEPT]))  # sqlite3 binds bytes more slowly
             for drop, line in zip(drops.tolist(), lines, strict=True)
         ]
         self._commit(rows, groups, (), bad_lines)

@@ -1,5 +1,14 @@
-"""Get the kernel ready beside the running service."""
+"""Get the kernel ready beside the running service.
 
+Compiling leaves 100 MB behind for good, and holds the GIL. So on a first start, this module runs
+as a process of its own, which fills the cache and ends.
+"""
+
+import contextlib
+import gc
+import os
+import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -7,32 +16,57 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gravimeter.core import drops as make
-from gravimeter.settings import Settings
+from gravimeter.settings import Settings, build
 
 if TYPE_CHECKING:
     from gravimeter.core.pipeline import Pipeline
 
 
 class Warming(threading.Thread):
-    """Imports Numba and compiles, or loads, every kernel that these settings use."""
+    """Imports Numba, and loads every kernel that these settings use."""
 
     def __init__(self, settings: Settings, done: Callable[[], None]) -> None:
         super().__init__(name="warming", daemon=True)
         self._settings, self._done = settings, done
         self._outcome: type[Pipeline] | Exception | None = None
+        self._compiler: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
         try:
+            self._fill_cache()
             self._outcome = rehearse(self._settings)
         except Exception as error:
             self._outcome = error
         self._done()
+
+    def _fill_cache(self) -> None:
+        """If this fails, the rehearsal compiles the kernels itself."""
+        from kernels import compiler
+        from kernels.verdict import judge_groups
+
+        if not compiler.awaits_caching(judge_groups):
+            return
+        compiler.announce()
+        command = [sys.executable, "-P", "-m", __name__, self._settings.rejection.method]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        with (
+            contextlib.suppress(OSError),
+            subprocess.Popen(
+                command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
+            ) as self._compiler,
+        ):
+            self._compiler.wait()
 
     def result(self) -> "type[Pipeline] | None":
         """None until it is ready."""
         if isinstance(self._outcome, Exception):
             raise self._outcome
         return self._outcome
+
+    def close(self) -> None:
+        if self._compiler:
+            self._compiler.kill()
+            self._compiler.wait()
 
 
 def rehearse(settings: Settings) -> "type[Pipeline]":
@@ -44,3 +78,16 @@ def rehearse(settings: Settings) -> "type[Pipeline]":
     pipeline.feed(drops)
     pipeline.feed(make.silence())
     return Pipeline
+
+
+def _end_with_service() -> None:
+    """Standard input is a pipe that closes when the service ends, however it ends."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    gc.disable()  # a seventh of the time
+    threading.Thread(target=_end_with_service, daemon=True).start()
+    rehearse(build({"method": sys.argv[1]}))
+    os._exit(0)

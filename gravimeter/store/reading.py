@@ -10,8 +10,7 @@ import numpy as np
 from gravimeter.core import drops as make
 from gravimeter.core.drops import Drops
 from gravimeter.store import schema
-from kernels.codes import Kind
-from kernels.records import NONE
+from kernels.codes import NONE, Kind
 
 _FIELDS = ("row", "kind", "group", "drop", "size", "time", "gravity", "pressure")
 _DROPS = f"""
