@@ -1,25 +1,16 @@
-"""How kernels are compiled, and a disk cache that can never stop the program.
+"""How kernels are compiled. Like `cache`, it reaches into Numba, whose version is capped."""
 
-Numba's own `cache=True` raises where no folder is writable or a file was cut by a power failure,
-and misses edits to a callee in another file. `entry` mends all three.
-"""
-
-import contextlib
-import functools
-import hashlib
-import logging
-import pickle
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
-from numba.core.runtime import rtsys
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.types.misc import unliteral
 from numpy.typing import NDArray
+
+from kernels import cache
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -36,16 +27,8 @@ _REORDER = {"reassoc", "nsz"}
 def entry(function: F) -> F:
     """Compile a kernel that Python calls. It is cached on disk and releases the GIL."""
     dispatcher = numba.njit(nogil=True, **_COMMON)(function)
-    try:
-        dispatcher._cache = _Cache(function)
-    except RuntimeError:  # no folder is writable
-        dispatcher._cache = _NoCache()
+    cache.attach(dispatcher)
     return cast(F, dispatcher)
-
-
-def awaits_caching(kernel: Any) -> bool:
-    """Whether an entry is yet to be compiled, and another process could leave it in the cache."""
-    return isinstance(kernel._cache, _Cache) and kernel._cache.is_empty(kernel.targetctx)
 
 
 def inner(function: F) -> F:
@@ -59,71 +42,29 @@ def summing(function: F) -> F:
 
 
 def _helper(function: F, fastmath: set[str]) -> F:
-    compiler = numba.njit(_nrt=False, no_cpython_wrapper=True, fastmath=fastmath, **_COMMON)
-    dispatcher = compiler(function)
+    options = {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
+    dispatcher = numba.njit(fastmath=fastmath, **options, **_COMMON)(function)
     # Left alone, Numba compiles a helper again for each constant that it is called with.
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda types, named: template([*map(unliteral, types)], named)
     return cast(F, dispatcher)
 
 
-class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
-    """zlib's checksum keeps damaged machine code from being run."""
+class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A helper runs only within an entry, so it is optimised and made machine code only there.
 
-    def _save_data(self, name: str, data: Any) -> None:
-        super()._save_data(name, zlib.compress(self._dump(data), 1))
+    Numba would do both again for every level of callers, which doubles the time to compile.
+    """
 
-    def _load_data(self, name: str) -> Any:
-        return pickle.loads(zlib.decompress(super()._load_data(name)))
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        self._cache_file.__class__ = _CheckedFiles
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return (*super()._index_key(signature, codegen), _digest_of_sources())
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            # Numba's own method first imports all that it can compile, scipy included.
-            rtsys.initialize(context)
-            compiled = self._load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise anything
-            compiled = None
-            with contextlib.suppress(OSError):
-                self.flush()
-        if compiled is None:
-            announce()
-        return compiled
-
-    def is_empty(self, context: Any) -> bool:
-        """Whether it holds nothing for these sources and this processor."""
-        try:
-            keys = self._cache_file._load_index()
-        except Exception:
-            return True
-        return self._index_key(None, context.codegen())[1:] not in [key[1:] for key in keys]
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(Exception):  # a full disk, or an index that stays damaged
-            super().save_overload(signature, compiled)
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # which keeps a copy for the callers
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
 
 
-class _NoCache(NullCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> None:
-        announce("to keep it, set NUMBA_CACHE_DIR to a writable folder")
-
-
-@functools.cache
-def _digest_of_sources() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-
-@functools.cache
-def announce(afterwards: str = "it is then cached") -> None:
-    logging.getLogger(__name__).info(
-        "compiling the kernel, which takes some seconds; %s", afterwards
-    )
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)

@@ -41,12 +41,12 @@ class Warming(threading.Thread):
 
     def _fill_cache(self) -> None:
         """If this fails, the rehearsal compiles the kernels itself."""
-        from kernels import compiler
+        from kernels import cache
         from kernels.verdict import judge_groups
 
-        if not compiler.awaits_caching(judge_groups):
+        if not cache.awaits(judge_groups):
             return
-        compiler.announce()
+        cache.announce()
         command = [sys.executable, "-P", "-m", __name__, self._settings.rejection.method]
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         with (

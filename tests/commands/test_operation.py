@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 import shutil
@@ -96,14 +97,8 @@ def test_light_commands_do_not_import_numba(arguments):
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
-        imports = "".join(
-            iter(
-                lambda: (
-                    line if (line := process.stderr.readline()).startswith("import time") else ""
-                ),
-                "",
-            )
-        )
+        lines = itertools.takewhile(lambda line: line.startswith("import time"), process.stderr)
+        imports = "".join(lines)
         process.kill()
     assert "gravimeter.commands" in imports
     assert "numba" not in imports
