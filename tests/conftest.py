@@ -19,10 +19,7 @@ ROOT = Path(__file__).parent.parent
 def pytest_sessionstart(session):
     """Compile once, before the workers and their services each would."""
     if not hasattr(session.config, "workerinput"):
-        warm = (
-            "import gravimeter as g; g.replay([1.0, 2.0, 4.0], method='lof-2d'); g.lof([1, 2,"
-            " 4], 1)"
-        )
+        warm = "import gravimeter as g; x = [1, 2, 4]; g.replay(x, method='lof-2d'); g.lof(x, 1)"
         subprocess.run([sys.executable, "-c", warm], check=True)
 
 

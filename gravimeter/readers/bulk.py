@@ -61,10 +61,8 @@ class BulkReader:
         data = block.data
         if self._separator == " ":
             data = b"\n".join(map(b" ".join, map(bytes.split, data.split(b"\n"))))
-        if "0" not in self._types and any(
-            mark in data and b"\n" + mark in b"\n" + data for mark in (b"#", b"%", b"/")
-        ):
-            return None  # a row that is commented out
+        if "0" not in self._types and block.has_comments():
+            return None
         try:
             table = pa.csv.read_csv(pa.BufferReader(data), **self._options)
         except pa.ArrowInvalid:

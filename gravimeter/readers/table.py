@@ -20,12 +20,14 @@ from gravimeter.readers import layout as layouts
 from gravimeter.readers import meaning, vendors
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.readers.layout import Layout, is_blank, split
+from gravimeter.readers.plain import PlainReader
 from gravimeter.readers.stream import Block
 from gravimeter.settings import Input
 
 FEW_LINES = 3000  # a shorter file is read sooner than Arrow is imported
+FEW_BYTES = 1 << 20  # a shorter file is not worth compiling the plain reader for
 SMALLEST_PART = 32  # lines; a block with a bad row is divided down to this
-AHEAD = 3  # blocks that are parsed while the pipeline works
+AHEAD = 4  # blocks
 
 Part = tuple[Drops, dict[int, Any]]  # drops, and the vendor's columns by place
 
@@ -72,22 +74,20 @@ class _Table:
         self._layout, self._rows, self._extras, self._source = layout, rows, extras, source
         self._width = len(layout.sample[0])
         self._needed = max([*rows.roles.values(), *extras]) + 1
-        self._bulk: Any = None
+        self._is_large = False
+        self._plain: PlainReader | None = None
 
     def parts(self, body: Block, later: Iterator[Block]) -> Iterator[Part]:
-        if body.line_ends >= FEW_LINES:
-            from gravimeter.readers.bulk import BulkReader
-
-            self._bulk = BulkReader(self._layout, self._rows, self._extras)
+        self._is_large = body.line_ends >= FEW_LINES
+        if len(body.data) > FEW_BYTES and not self._extras:
+            self._plain = PlainReader(self._layout, self._rows)
         previous = body
-        for block, table in self._parsed_ahead(itertools.chain([body], later)):
-            whole, unended = (
-                block.cut(block.data.rfind(b"\n") + 1)
-                if block.data[-1:] != b"\n"
-                else (block, None)
-            )
-            pieces = list(self._read(whole, None if unended else table))
-            previous = whole if whole.data else previous
+        for block, parsed in self._parsed_ahead(itertools.chain([body], later)):
+            unended = None
+            if not block.data.endswith(b"\n"):
+                block, unended = block.cut(block.data.rfind(b"\n") + 1)
+            pieces = list(self._read(block, None if unended else parsed))
+            previous = block if block.data else previous
             if unended and not self._report_if_cut(unended, previous):
                 pieces.append(self._by_row(unended))
             if len(pieces) > 1:
@@ -98,40 +98,56 @@ class _Table:
                 pieces = [(np.concatenate([piece[0] for piece in pieces]), columns)]
             yield from (piece for piece in pieces if len(piece[0]))
 
+    @functools.cached_property
+    def _bulk(self) -> Any:
+        from gravimeter.readers.bulk import BulkReader  # loads Arrow
+
+        return BulkReader(self._layout, self._rows, self._extras)
+
+    def _parse(self, block: Block) -> Any:
+        """Drops, an Arrow table or None: by the fastest reader that takes every row."""
+        drops = self._plain.read(block) if self._plain else None
+        return self._bulk.parse(block) if drops is None else drops
+
     def _parsed_ahead(self, blocks: Iterator[Block]) -> Iterator[tuple[Block, Any]]:
-        if not self._bulk:
+        """Threads read and parse the next blocks while the pipeline works on this one."""
+        if not self._is_large:
             yield from ((block, None) for block in blocks)
             return
-        with ThreadPoolExecutor(AHEAD - 1) as pool:
-            waiting: deque[tuple[Block, Future[Any]]] = deque()
-            for block in blocks:
-                waiting.append((block, pool.submit(self._bulk.parse, block)))
-                if len(waiting) > AHEAD:
-                    block, parsed = waiting.popleft()
-                    yield block, parsed.result()
-            yield from ((block, parsed.result()) for block, parsed in waiting)
+        with ThreadPoolExecutor(1) as reading, ThreadPoolExecutor(2) as parsing:
 
-    def _read(self, block: Block, table: Any) -> Iterator[Part]:
-        """At once if it is well formed; else in eighths, down to the rows that need reporting."""
-        if table is not None:
+            def fetch() -> tuple[Block, Future[Any]] | None:
+                block = next(blocks, None)
+                return block and (block, parsing.submit(self._parse, block))
+
+            waiting = deque(reading.submit(fetch) for _ in range(AHEAD))
             try:
-                yield self._bulk.convert(table)
+                while fetched := waiting.popleft().result():
+                    waiting.append(reading.submit(fetch))
+                    yield fetched[0], fetched[1].result()
+            finally:
+                reading.shutdown(cancel_futures=True)
+
+    def _read(self, block: Block, parsed: Any) -> Iterator[Part]:
+        """At once if it is well formed; else in eighths, down to the rows that need reporting."""
+        if parsed is not None:
+            try:
+                yield (parsed, {}) if isinstance(parsed, np.ndarray) else self._bulk.convert(parsed)
                 return
             except InputError:
                 raise
             except ValueError:
                 pass
-        if not self._bulk or block.line_ends <= SMALLEST_PART:
+        if not self._is_large or block.line_ends <= SMALLEST_PART:
             yield self._by_row(block)
             return
         size = len(block.data) // 8
         while block.data:
             part, block = block.cut(block.data.find(b"\n", min(size, len(block.data) - 1)) + 1)
-            yield from (
-                self._read(part, self._bulk.parse(part))
-                if block.data or len(part.data) < 7 * size
-                else [self._by_row(part)]
-            )
+            if block.data or len(part.data) < 7 * size:
+                yield from self._read(part, self._parse(part))
+            else:  # one long line, which dividing would not shorten
+                yield self._by_row(part)
 
     def _by_row(self, block: Block) -> Part:
         readings, extras = [], []
