@@ -1,6 +1,6 @@
 """Score the default rule on groups with known faults, beside six rules in common use.
 
-    python -m bench.accuracy [--groups 2000] [--seed N] [--mixed] [--sizes 50,100] [--stages]
+    python -m bench.accuracy [--groups 2000] [--seed N] [--mixed] [--sizes 50,100]
 
 error    RMS error of the group mean, over that of an oracle that knows which drops are good
 lost     share of the good drops rejected
@@ -110,17 +110,8 @@ PEERS = {
 }
 
 
-def _only(*reasons):
-    """The default's verdict, with the drops that its other stages reject let back in."""
-    return lambda values: ~np.isin(gravimeter.reduce_groups(values).reasons, reasons)
-
-
-STAGES = {
-    "plain LOF": lambda values: gravimeter.reduce_groups(values, "lof").kept,
-    "suspects beyond 3.5σ": _only("lof"),
-    "+ far": _only("lof", "far"),
-    "no LOF stage": lambda values: product(values, threshold=1e300)[0],
-}
+def cell(error):
+    return f"{error:.2f}" if error < 100 else f"{error:,.0f}"
 
 
 def main():
@@ -131,25 +122,21 @@ def main():
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--sizes", default="50,100")
     parser.add_argument("--mixed", action="store_true", help="other faults, and several at once")
-    parser.add_argument(
-        "--stages", action="store_true", help="the default's stages instead of peers"
-    )
     options = parser.parse_args()
-    others = STAGES if options.stages else PEERS
     print(
         f"Seed {options.seed}. Beside the default's three figures, the error of each other rule.\n"
     )
-    print("| Fault | Drops | Error | Lost | Covered |", " | ".join(others), "|")
-    print("|---" + "|--:" * (4 + len(others)) + "|")
+    print("| Fault | Drops | Error | Lost | Covered |", " | ".join(PEERS), "|")
+    print("|---" + "|--:" * (4 + len(PEERS)) + "|")
     for name in scenarios.MIXED if options.mixed else scenarios.SINGLE:
         for n in map(int, options.sizes.split(",")):
             values, good = draw(name, n, options.groups, options.seed)
             error, lost, covered = score(product, values, good)
             errors = [
                 score(lambda x, rule=rule: _with_precision(x, rule(x)), values, good)[0]
-                for rule in others.values()
+                for rule in PEERS.values()
             ]
-            cells = " | ".join(f"{each:.2f}" if each < 100 else f"{each:,.0f}" for each in errors)
+            cells = " | ".join(map(cell, errors))
             print(
                 f"| {name} | {n} | {error:.2f} | {lost:.2%} | {covered:.0%} | {cells} |", flush=True
             )

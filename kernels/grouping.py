@@ -1,4 +1,4 @@
-"""Cut a stream of drops into groups. See "Groups" in docs/protocol.md for the rules.
+"""Cut a stream of drops into groups. See "Groups" in docs/instrument.md for the rules.
 
 Between groups, every decision follows from the last REMEMBERED_DROPS drops alone. A service that
 reloads those after a restart therefore goes on exactly as an unbroken replay does.
