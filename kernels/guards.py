@@ -38,12 +38,27 @@ def guard(n: int, tied: bool, threshold: float, work: Floats, index: Ints) -> No
         for i in range(count):
             sigmas[i] = min(max((values[np.uint64(active[i])] - centre) * per_scale, -1e100), 1e100)
         start, stop, reason = find_run(sigmas, work, index)
-        if start == stop or runs == MOST_RUNS:
+        if start == stop or runs == MOST_RUNS or not _leaves_majority(sigmas, start, stop):
             break
         for i in range(count):
-            if start <= i < stop if start < stop else not stop <= i < start:
+            if _in_run(i, start, stop):
                 reasons[active[i]] = reason
     _reject_single(sigmas, core, threshold, work, index)
+
+
+@inner
+def _in_run(i: int, start: int, stop: int) -> bool:
+    return start <= i < stop if start < stop else not stop <= i < start
+
+
+@inner
+def _leaves_majority(sigmas: Floats, start: int, stop: int) -> bool:
+    """Cutting a small step must not hand the group to the drops that lie far out."""
+    lead = 0
+    for i in range(len(sigmas)):
+        if not _in_run(i, start, stop):
+            lead += 1 if abs(sigmas[i]) <= FAR else -1
+    return lead > 0
 
 
 @inner

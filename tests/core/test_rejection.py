@@ -44,6 +44,15 @@ def test_the_verdict_is_the_same_in_any_unit_at_any_offset_and_mirrored(name):
         assert_array_equal(reduce_groups(changed).kept, verdict.kept)
 
 
+def test_cutting_a_small_step_never_hands_the_group_to_a_burst():
+    values = np.random.default_rng(0).normal(0, 0.2, 50)
+    values[:14] += 1.6
+    values[22:41] += 400
+    assert abs(reduce_group(values).mean) < 1
+    swinging = accuracy.draw("swinging, burst", 50, 10_000, seed=0)[0]
+    assert abs(reduce_groups(swinging).mean).max() < 10
+
+
 def test_finds_exactly_the_papers_seven():
     groups = np.array([paper.test_group(np.random.default_rng(seed)) for seed in range(500)])
     assert paper.share_finding(reduce_groups(groups), paper.FAULTS) >= 0.95
