@@ -70,7 +70,7 @@ def test_examples_that_need_hardware_have_valid_options():
         check_options(line)
 
 
-@pytest.mark.parametrize("command", every_command(), ids=lambda command: command.name)
+@pytest.mark.parametrize("command", [*every_command()], ids=lambda command: command.name)
 def test_every_command_has_help_with_an_example(command):
     examples = re.findall(r"(?m)^ +(gravimeter .*)", command.help)
     assert examples

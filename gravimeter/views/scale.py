@@ -65,11 +65,11 @@ class Scale(NamedTuple):
                 "xref": "paper",
                 "x0": 0,
                 "x1": 1,
-                "layer": "below",
+                "layer": "between",
                 "line": {"width": 0},
                 "y0": sign * self.linear,
                 "y1": sign * self.linear * (1.1 + BAND),
-                "fillcolor": "#f1f1ec",
+                "fillcolor": "rgba(120, 120, 70, 0.1)",
                 "label": {
                     "text": "logarithmic",
                     "textposition": "top right" if sign > 0 else "bottom right",
