@@ -16,7 +16,7 @@ from kernels.codes import COLUMNS, FLAGS, LARGEST, N_KEPT, Method
 from kernels.compiler import Codes, Floats, Ints
 from kernels.verdict import judge_groups
 
-DROPS_PER_THREAD = 20_000  # fewer are done sooner than a thread starts
+DROPS_PER_TASK = 10_000  # about as long as a thread takes to start
 
 _REASONS = np.array(REASONS)
 _LOF_2D, _CODE, _empty = Method.LOF_2D.value, np.dtype(np.uint8), np.empty  # slow to look up
@@ -39,9 +39,22 @@ class Rule(NamedTuple):
         """
         scores, reasons = _empty(len(values)), _empty(len(values), _CODE)
         summaries = _empty(len(bounds) * COLUMNS)
+        self.fill(values, bounds, numbers, scores, reasons, summaries)
+        return scores, reasons, summaries
+
+    def fill(
+        self,
+        values: Floats,
+        bounds: Ints,
+        numbers: Any,
+        scores: Floats,
+        reasons: Codes,
+        summaries: Floats,
+    ) -> None:
+        """`judge` into given arrays, which threads can share if their groups do not overlap."""
         if self.method != _LOF_2D:
             judge_groups(values, bounds, *self, scores, reasons, summaries)
-            return scores, reasons, summaries
+            return
         for i, (start, stop) in enumerate(bounds):
             valid = start + np.flatnonzero(np.abs(values[start:stop]) <= LARGEST)
             if len(valid) > 1:
@@ -51,7 +64,6 @@ class Rule(NamedTuple):
             judge_groups(
                 values, bounds[i : i + 1], *self, scores, reasons, summaries[i * COLUMNS :]
             )
-        return scores, reasons, summaries
 
 
 @functools.lru_cache(maxsize=256, typed=True)
@@ -139,20 +151,24 @@ def reduce_groups(
     drops, chosen = as_floats(values_2d), rule(method, k, threshold, sigmas)
     if drops.ndim != 2:
         raise InputError(f"expected one row for each group, not shape {drops.shape}")
+    bounds = (np.arange(len(drops))[:, None] + (0, 1)) * drops.shape[1]
+    scores, codes = np.empty(drops.shape), np.empty(drops.shape, _CODE)
+    summaries = np.empty((len(drops), COLUMNS))
+    step = DROPS_PER_TASK // max(drops.shape[1], 1) + 1
+    tasks = iter(range(0, len(drops), step))
 
-    def judge_rows(rows: Floats) -> tuple[Floats, Codes, Floats]:
-        return chosen.judge(rows.ravel(), (np.arange(len(rows))[:, None] + (0, 1)) * rows.shape[1])
+    def work() -> None:
+        for first in tasks:  # each thread takes the next, so that none waits for a slow one
+            outputs = scores.ravel(), codes.ravel(), summaries[first:].ravel()
+            chosen.fill(drops.ravel(), bounds[first : first + step], None, *outputs)
 
-    threads = min(os.cpu_count() or 1, drops.size // DROPS_PER_THREAD)
-    if threads > 1:
-        with ThreadPoolExecutor(threads) as pool:
-            parts = list(pool.map(judge_rows, np.array_split(drops, threads)))
-        scores, codes, summaries = map(np.concatenate, zip(*parts, strict=True))
-    else:
-        scores, codes, summaries = judge_rows(drops)
-    return Reductions(
-        scores.reshape(drops.shape), codes.reshape(drops.shape), summaries.reshape(-1, COLUMNS)
-    )
+    helpers = min(os.cpu_count() or 1, len(drops) // step) - 1
+    with ThreadPoolExecutor(max(helpers, 1)) as pool:
+        helping = [pool.submit(work) for _ in range(helpers)]
+        work()
+        for helper in helping:
+            helper.result()
+    return Reductions(scores, codes, summaries)
 
 
 @functools.lru_cache(maxsize=256)
