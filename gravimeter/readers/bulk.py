@@ -19,6 +19,7 @@ from kernels.codes import NONE
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())  # each different cell is then parsed just once
 _TIMES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in ("UTC", None)]
+_TIMES.append(pa.time64("us"))  # of day
 
 
 class BulkReader:
@@ -98,7 +99,7 @@ class BulkReader:
         else:
             ticks = _numbers(column, np.nan)
             seconds = (ticks // 1000 if column.type.unit == "ns" else ticks) / 1e6
-            zoned = column.type.tz is not None
+            zoned = getattr(column.type, "tz", None) is not None
         if np.fmin.reduce(seconds) < 0 or np.fmax.reduce(seconds) >= LATEST:
             raise ValueError
         return seconds, zoned
