@@ -8,6 +8,10 @@ MISSING = frozenset(
     ["", "-", "--", "N/A", "n/a", "NA", "na", "#N/A", "null", "NULL", "None", "none"]
 )
 
+_TYPESET = str.maketrans(
+    "−\uff0d\uff0b\uff0e\uff0c", "--+.,"
+)  # the minus sign, and full-width marks
+
 # Keyed by whether the decimal mark is a comma: the thousands marks, and a number that has them.
 _GROUPED = {
     comma: (
@@ -23,7 +27,7 @@ def number(text: str, decimal_comma: bool = False) -> float:
         if "_" not in text:  # which Python would skip
             return float(text.replace(",", ".") if decimal_comma else text)
     except ValueError:
-        plain = text.strip().replace("−", "-")
+        plain = text.strip().translate(_TYPESET)
         marks, grouped = _GROUPED[decimal_comma]
         if grouped.fullmatch(plain):
             return float(marks.sub("", plain).replace(",", "."))

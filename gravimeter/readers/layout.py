@@ -19,6 +19,7 @@ MOST_COLUMNS = 2000
 
 QUOTED_BREAK = re.compile(r'(^|[,;\t|])"([^"]|"")*\n([^"]|"")*"([,;\t|\r\n]|$)')
 _TIME = re.compile(r"\d\d?:\d\d|\d[-/.]\w+[-/.]\d|\d{8}T\d|\d年")
+_SHEET_ERROR = re.compile(r'[ \t"]*#(N/A|[A-Z/0]+[!?])')  # a cell such as #DIV/0!, not a comment
 _BRACKETS = re.compile(r'"(?:[^"]|"")*"|\S+(?:\s+[(\[][^)\]]*[)\]])?')
 
 
@@ -51,7 +52,7 @@ def split(line: str, separator: str) -> list[str]:
 def is_blank(line: str) -> bool:
     """Empty, a comment, or nothing but separators."""
     return not line.strip(SEPARATORS + '"\r\n\x1a') or (
-        line.lstrip(' \t"').startswith(COMMENTS) and not line.startswith("#N/A")
+        line.lstrip(' \t"').startswith(COMMENTS) and not _SHEET_ERROR.match(line)
     )
 
 
@@ -64,6 +65,8 @@ def find(data: bytes, separator: str | None, is_wanted: Callable[[list[str]], bo
     head = data[: 1 << 20].decode(errors="replace")
     if head.startswith(("PK\x03\x04", "\ufffd\ufffd\x11\ufffd")):
         raise InputError("it is a spreadsheet or a zip archive: save the table as CSV")
+    if re.match(r"\s*\[\s*\{", head):
+        raise InputError("it is a JSON array: save it as CSV, or with one object a line")
     if "\0" in head[:200].rstrip("\0"):
         raise InputError("it is not text in this encoding: if it is UTF-16, set --encoding utf-16")
     lines = [line.rstrip("\r") for line in head.split("\n", LINES)[:LINES]]

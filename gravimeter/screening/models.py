@@ -73,7 +73,7 @@ def load(path: str | Path) -> Model:
         version = msgspec.json.decode(text, type=dict[str, Any]).get("version", VERSION)
         if version != VERSION:
             raise ValueError(
-                f"it has version {version}, and this gravimeter reads version {VERSION}"
+                f"it has version {version!r}, and this gravimeter reads version {VERSION}"
             )
         model: Model = msgspec.json.decode(text, type=Model)
     except OSError as error:

@@ -106,6 +106,7 @@ FORMS = {
         "row": PLAIN + ",x",
         "change": lambda text: text.replace(",x", ',"two\nlines"', 1),
     },
+    "full-width marks": {"change": lambda text: text.replace(".", "\uff0e", 3)},
     "trailing separators": {"row": PLAIN + ","},
     "named groups": {"row": "S{group},{t:%FT%TZ},{g:.3f}"},
     "no groups": {"header": "time,gravity", "row": "{t:%FT%TZ},{g:.3f}"},
@@ -252,6 +253,14 @@ def test_each_unreadable_row_is_reported_with_its_line(write):
     assert (source.drops, source.unreadable) == (1194, 6)
 
 
+@pytest.mark.parametrize("cell", ["#N/A", "#DIV/0!", "#VALUE!", "#NAME?"])
+def test_a_spreadsheets_error_is_reported_and_not_taken_for_a_comment(write, cell):
+    path = write(
+        "g,time", "{g:.3f},{t:%FT%TZ}", lambda text: f"{text}{cell},2018-02-14T00:00:00Z\n"
+    )
+    assert [row.line for row in gravimeter.replay(path).inputs[0].unreadable_rows] == [1202]
+
+
 @pytest.mark.parametrize(
     "ending",
     [
@@ -287,8 +296,9 @@ def test_gzip_whole_and_cut(write):
         (b"1" * (5 << 20), "longer than"),
         (b"\x1f\x8b" + bytes(50), "gzip"),
         (b"g\na\nb\n1\n", "cannot be read"),
+        (b'[\n  {\n    "gravity": 1\n  }\n]\n', "JSON array"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_is_no_table_gets_a_clear_error(tmp_path, content, words):
     (tmp_path / "bad.csv").write_bytes(content)
