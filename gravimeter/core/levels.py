@@ -7,6 +7,7 @@ alternating laser modes do not count at all.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -17,6 +18,7 @@ FEW = 7  # with fewer groups than this, one fault spoils most of the differences
 APART = 5.0  # σ of a difference: beyond it, two groups are not at one level
 JUMP = 3.0  # σ of a difference, for both differences across a step
 STEP = 4.0  # σ of one group, between the levels on each side
+WIDTHS = (128, 64, 32, 16, 8)  # groups on each side of a smaller step
 
 
 class Change(NamedTuple):
@@ -46,10 +48,19 @@ def wholly_off(means: Floats, uncertainties: Floats, drop_scatter: float) -> NDA
 
 def lasting_steps(means: Floats, uncertainties: Floats, times: Floats) -> list[Change]:
     """Sudden changes between two levels that each hold for two groups or more."""
-    n = len(means)
-    if n < 4:
+    if len(means) < 4:
         return []
     noise = _noise(means, uncertainties)
+    changes = _large_steps(means, uncertainties, times, noise)
+    for width in WIDTHS:
+        if 2 * width <= len(means) and noise:
+            changes = sorted(changes + _small_steps(means, noise, width, changes))
+    return changes
+
+
+def _large_steps(means: Floats, uncertainties: Floats, times: Floats, noise: float) -> list[Change]:
+    """Those that show from one group to the next."""
+    n = len(means)
     differences = means[2:] - means[:-2]
     first, second = differences[:-1], differences[1:]  # both span the place i + 2
     jump = np.where(first * second > 0, np.minimum(np.abs(first), np.abs(second)), 0.0)
@@ -74,6 +85,35 @@ def lasting_steps(means: Floats, uncertainties: Floats, times: Floats) -> list[C
         size = np.median(means[place : place + after]) - np.median(means[place - before : place])
         if abs(size) > STEP * noise:
             changes.append(Change(place, float(size), noise * (1 / before + 1 / after) ** 0.5))
+    return changes
+
+
+def _small_steps(means: Floats, noise: float, width: int, known: list[Change]) -> list[Change]:
+    """Those that show between the means of `width` groups on each side, and are no smooth swing."""
+    series, error = (means - means[0]) / noise, (2 / width) ** 0.5
+    sums = np.cumsum(np.r_[0.0, series])
+    sizes = (sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]) / width
+    heights = np.pad(np.abs(sizes), 1)
+    peaks = heights[1:-1] >= np.maximum(np.maximum(heights[:-2], heights[2:]), APART * error)
+    starts = np.flatnonzero(peaks)
+    starts = starts[np.argsort(-np.abs(sizes[starts]))][: 4 * len(means) // width]  # the tallest
+    windows = sliding_window_view(series, 2 * width)[starts]
+    x, modes = np.linspace(-1, 1, 2 * width), np.arange(2 * width) % 2
+
+    def left_by(*shapes: Any) -> Any:
+        basis = np.linalg.qr(np.c_[modes, 1 - modes, *shapes])[0]
+        return np.square(windows - windows @ basis @ basis.T).sum(axis=1)
+
+    as_step = left_by(x > 0)
+    sharper = left_by(x, x**2, x**3) - as_step > 2 * np.log(len(means))  # as Schwarz's criterion
+    found = sharper & (as_step < 3 * width)  # and little but noise is left
+    taken, changes = np.zeros(len(means), bool), []
+    taken[[change.place for change in known]] = True
+    for start, window in zip(starts[found].tolist(), windows[found], strict=True):
+        if not taken[start + 1 : start + 2 * width].any():
+            place = start + 1 + int(np.abs(np.cumsum(window - window.mean())).argmax())
+            taken[place] = True
+            changes.append(Change(place, float(sizes[start]) * noise, error * noise))
     return changes
 
 

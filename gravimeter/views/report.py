@@ -96,7 +96,7 @@ def _sections(replay: Replay, gathered: Gatherer) -> Iterator[Section]:
     boxes = np.frombuffer(gathered.boxes).reshape(-1, 5)[drawn]
     caption = (
         "All valid drops, before rejection. ○ mild:"
-        " beyond 1.5 interquartile ranges from the box. ＊ extreme: beyond 3."
+        " beyond 1.5 interquartile ranges from the box. \u2217 extreme: beyond 3."
     )
     yield (
         "Box plots",

@@ -48,7 +48,8 @@ class Scale(NamedTuple):
         step = _round_step(self.linear / 3)
         ticks = list(np.arange(0, self.linear * 1.001, step))
         powers = np.arange(math.ceil(math.log10(3 * self.linear)), math.log10(self.extreme) + 0.3)
-        ticks += list(10.0 ** powers[::-1][:: len(powers) // 3 + 1])
+        far = 10.0 ** powers[::-1][:: len(powers) // 3 + 1]
+        ticks += list(far[self.place(self.origin + far) > 1.2 * ticks[-1]])  # clear of the last
         ticks += [-tick for tick in ticks[1:]]
         return {
             "title": {"text": title},

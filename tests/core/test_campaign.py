@@ -74,6 +74,16 @@ def test_a_lasting_step_is_reported_and_not_cut(count, place, size, modes):
     assert result.uncertainty > abs(size) / 3
 
 
+@pytest.mark.parametrize("modes", [0, 4])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_step_too_small_to_see_from_group_to_group_is_reported_if_it_lasts(seed, modes):
+    places = np.arange(300)
+    result = campaign(2.5 * (places >= 120) + modes * (places % 2), seed=seed).campaign
+    [step] = result.steps
+    assert (step.group, step.size) == (pytest.approx(121, abs=3), pytest.approx(2.5, abs=0.7))
+    assert result.uncertainty > 1
+
+
 @pytest.mark.parametrize("count", [4, 5, 9, 60, 700])
 @pytest.mark.parametrize("spacing", [1200, 3600, 14400])
 def test_real_signals_are_not_faults(count, spacing):
