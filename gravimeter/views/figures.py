@@ -57,7 +57,7 @@ def figure(
     frame = {
         "showline": True,
         "linecolor": "#999",
-        "gridcolor": "#e8e8e8",
+        "gridcolor": "rgba(0, 0, 0, 0.09)",
         "zerolinecolor": "#bbb",
         "ticks": "outside",
         "automargin": True,
