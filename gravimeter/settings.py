@@ -102,7 +102,7 @@ class Input(Struct, frozen=True):
     format: Annotated[
         str | None,
         _about(
-            "The wire format. Unset: frame on a serial link, json on ZMQ; a file shows its own.",
+            "The wire format. Unset: columns if they are named, else frame, or json on ZMQ.",
             "frame",
             "frame",
             "json",
@@ -167,7 +167,7 @@ class Service(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True):
-    """How a replay's groups become the campaign's result."""
+    """What a replay takes into the campaign's result."""
 
     budget: Annotated[
         dict[str, Annotated[float, Meta(ge=0)]],
@@ -177,6 +177,10 @@ class Result(Struct, frozen=True):
         tuple[int | str, ...],
         _about("Groups to leave out: by number (3, 5-7), or by seq (@12).", [3, "5-7"]),
     ] = ()
+    open_group: Annotated[bool, _about("Take a store's unfinished last group too.")] = False
+    reread: Annotated[
+        bool, _about("Read a store's lines anew, as a file, to mend a wrong unit or time zone.")
+    ] = False
 
 
 class Settings(Struct, frozen=True):
@@ -248,7 +252,9 @@ def _checked(name: str, value: Any) -> Any:
         checked = msgspec.convert(value, setting.type, strict=False)
     except msgspec.ValidationError as error:
         reason = str(error).replace("`", "").replace(" | null", "").removesuffix(", got str")
-        raise SettingsError(f"{name} cannot be {quoted(str(value))}: {reason.lower()}") from None
+        reason = reason.partition(" - at $")[0].lower()
+        hint = "" if setting.example is None else f", such as {setting.example!r}"
+        raise SettingsError(f"{name} cannot be {quoted(str(value))}: {reason}{hint}") from None
     numeric = checked.values() if isinstance(checked, dict) else [checked]
     if any(isinstance(number, float) and not math.isfinite(number) for number in numeric):
         raise SettingsError(f"{name} cannot be {value}: it must be finite")

@@ -159,7 +159,7 @@ def _missed_between(last: Records, drop: Records, follows: bool) -> int:
     """The drops that the instrument's numbers skip between one group and the next."""
     if last.drop == NONE or drop.drop == NONE:
         return 0
-    if follows or (not drop.size and drop.drop > last.drop):
+    if follows or drop.drop > max(last.drop, drop.size):  # the numbers run on
         return int(max(drop.drop - last.drop - 1, 0))
     missed, skipped = max(drop.drop - 1, 0), drop.group - last.group - 1
     if 0 <= skipped <= MOST_MISSED_GROUPS or drop.group == NONE:
@@ -178,7 +178,7 @@ def _close(cursor: Records, tape: Records, group: Records, bounds: Ints) -> int:
         lowest = drop.drop if NONE < drop.drop < lowest else lowest
     group.group, group.n, group.last_row = last.group, cursor.stop - cursor.start, last.row
     group.start, group.end = (start, end) if start <= end else (np.nan, np.nan)
-    first = min(lowest, 1) if last.size and not cursor.flags else lowest
+    first = min(lowest, 1) if last.size >= max(cursor.highest, 1) and not cursor.flags else lowest
     expected = max(cursor.highest, last.size + min(first, 1) - 1) - first + 1
     group.missing = max(expected - group.n, 0) if lowest != NONE else 0
     group.flags = cursor.flags | (Flag.INCOMPLETE.value if group.missing else 0)

@@ -42,6 +42,7 @@ class Feed:
     ) -> None:
         self.endpoint, self.store, self.heard = endpoint, store, -math.inf
         self._last, self._asked = since, -math.inf
+        self._latest: GroupMessage | None = None
         self._wanted = b"group" in topics
         self._behind = self._wanted
         address = endpoints.parse(endpoint)
@@ -89,7 +90,8 @@ class Feed:
 
     def _ask(self) -> None:
         if self._behind and time.monotonic() > self._asked + ASK_AGAIN:
-            request = Request(self._last) if self._last >= 0 else Request(0, 0)
+            since = self._last - bool(self._latest)  # so that it comes again, to be compared
+            request = Request(since) if since >= 0 else Request(0, 0)
             self._asked = time.monotonic()
             if self._history.poll(0, zmq.POLLOUT):
                 self._history.send_multipart([b"", msgspec.json.encode(request)])
@@ -117,6 +119,12 @@ class Feed:
             )
         self.store = store
 
+    def _require_unchanged(self, group: GroupMessage) -> None:
+        if self._latest and group.seq == self._latest.seq and group != self._latest:
+            raise StoreChanged(
+                f"{self.endpoint} now has another group {group.seq}: its store is an older copy"
+            )
+
     def _admit(self, message: Message) -> list[Message]:
         if isinstance(message, DropMessage):
             return [message]
@@ -125,9 +133,10 @@ class Feed:
             self._behind |= self._wanted and message.seq != self._last
         elif message.seq is not None:
             if message.seq != self._last + 1:
+                self._require_unchanged(message)
                 self._behind |= message.seq > self._last
                 return []
-            self._last = message.seq
+            self._last, self._latest = message.seq, message
         return [message]
 
     def _turn_page(self, body: bytes) -> list[GroupMessage]:
@@ -135,14 +144,16 @@ class Feed:
         self._require_same(page.store)
         if page.since > page.seq:
             raise StoreChanged(
-                f"{self.endpoint} has only {page.seq} groups, not {page.since}:"
+                f"{self.endpoint} has only {page.seq} groups, not {self._last}:"
                 " it serves another store, or an older copy"
             )
+        if page.groups:
+            self._require_unchanged(page.groups[0])
         last = self._last
         if last < 0:
             self._last = max(page.seq + last, 0)
         groups = [group for group in page.groups if (group.seq or 0) > self._last]
-        self._last += len(groups)
+        self._last, self._latest = self._last + len(groups), groups[-1] if groups else self._latest
         self._behind = self._last < page.seq
         if self._last != last:
             self._asked = -math.inf

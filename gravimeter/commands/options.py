@@ -69,17 +69,16 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in used.items():
         if isinstance(value, tuple):
             items = [item.strip() for text in value for item in text.split(",")]
-            used[name] = (
-                dict(map(_named_number, items))
-                if isinstance(declared()[name].default, dict)
-                else items
-            )
+            used[name] = _by_name(items) if isinstance(declared()[name].default, dict) else items
     return given_settings(values.get("config"), used)
 
 
-def _named_number(item: str) -> tuple[str, float]:
-    name, _, number = item.rpartition("=")
-    try:
-        return name or "other", float(number)
-    except ValueError:
-        raise SettingsError(f"{quoted(item)} is not NAME=NUMBER, such as laser=0.05") from None
+def _by_name(items: list[str]) -> dict[str, str]:
+    """One number needs no name. Among others it does, or `laser=0,05` would be two."""
+    pairs = [item.rpartition("=") for item in items]
+    found = {name or "other": number for name, _, number in pairs if name or len(items) == 1}
+    if len(found) < len(items):
+        raise SettingsError(
+            f"{quoted(','.join(items))} must name each number once, such as laser=0.05,setup=1"
+        )
+    return found

@@ -11,6 +11,8 @@ from typing import BinaryIO
 from gravimeter.errors import GravimeterError, SettingsError
 from gravimeter.store.schema import MAGIC
 
+VENDORS_OWN = (".drop.txt", ".drop.txt.gz", ".set.txt", ".project.txt")
+
 
 @contextlib.contextmanager
 def written(
@@ -62,7 +64,7 @@ def _check(target: Path, others: Sequence[str | Path | None]) -> None:
             )
     if target.is_file():
         with target.open("rb") as file:
-            if file.read(len(MAGIC)) == MAGIC or target.name.lower().endswith(".drop.txt"):
+            if file.read(len(MAGIC)) == MAGIC or target.name.lower().endswith(VENDORS_OWN):
                 raise SettingsError(
-                    f"{target} holds recorded drops, and is never overwritten: choose another name"
+                    f"{target} is a record, and is never overwritten: choose another name"
                 )

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 @click.option(
     "--compare", is_flag=True, help="Show all methods, and the vendor's verdicts, side by side."
 )
-@click.option("--open-group", is_flag=True, help="Take a store's unfinished last group too.")
 @options.config
 @options.settings("rejection", "grouping", "input", "station", "campaign")
 def replay(
@@ -35,7 +34,6 @@ def replay(
     drops: str | None,
     report: str | None,
     compare: bool,
-    open_group: bool,
     **values: Any,
 ) -> None:
     """Reduce a recorded campaign.
@@ -62,7 +60,7 @@ def replay(
         comparer, gatherer = Comparer() if compare else None, Gatherer() if report else None
         observers = [comparer, gatherer, exports.DropWriter(drops_file) if drops_file else None]
         with _progress(inputs) as advance:
-            result = run(inputs, given, open_group, [*filter(None, observers)], advance)
+            result = run(inputs, given, [*filter(None, observers)], advance)
         comparison = comparer.result(result) if comparer else None
         if out_file:
             exports.write_groups(result, out_file)

@@ -51,12 +51,20 @@ class Corrector:
         )
         if station.polar_x is not None and "polar" not in included.corrections:
             self.constants["polar"] = polar_motion(*place, station.polar_x, station.polar_y or 0.0)
-        if station.target_height is not None and "height" not in included.corrections:
+        # Values that were transferred move on only from the very height that they refer to.
+        if station.target_height is not None and self.height_cm == station.measured_height:
             rise = station.target_height - (station.measured_height or 0.0)
             self.constants["height"] = (station.gradient or 0.0) * rise
             self.height_cm = station.target_height
         self.constant = math.fsum(self.constants.values())
-        self.names = (*included.corrections, *self.varying, *self.constants)
+        self.names = tuple(dict.fromkeys([*included.corrections, *self.varying, *self.constants]))
+        wanted = {
+            "tide": station.tide,
+            "pressure": station.pressure,
+            "polar": station.polar_x is not None,
+            "height": station.target_height not in (None, self.height_cm),
+        }
+        self.skipped = [name for name in included.corrections if wanted.get(name)]
         self._tide: Callable[[Any], Any] | None = None
         if "tide" in self.varying:
             from gravimeter.core.tide import Tide  # loads pyerfa

@@ -28,22 +28,36 @@ class Change(NamedTuple):
 
 
 def wholly_off(means: Floats, uncertainties: Floats, drop_scatter: float) -> NDArray[np.bool_]:
-    """Groups that no neighbour agrees with, or only one."""
+    """Groups that no neighbour agrees with, or too few to make a level of their own."""
     n = len(means)
     if n < 3:
         return np.zeros(n, bool)
     noise = _noise(means, uncertainties)
     limit = APART * np.hypot(np.maximum(uncertainties, noise), noise)
-    if n < FEW:  # too few to tell alternating modes from a fault
-        limit = np.maximum(limit, 1.25 * drop_scatter)
-    companions = np.zeros(n, int)
-    for lag in range(1, min(REACH + 1, n)):
-        distance = np.abs(means[lag:] - means[:-lag])
-        companions[lag:] += distance <= limit[lag:]
-        companions[:-lag] += distance <= limit[:-lag]
+    wide = np.maximum(limit, 1.25 * drop_scatter)  # it spans both of an A10's modes
+    companions = _companions(means, wide if n < FEW else limit)
     off = companions == 0
     off[EDGE:-EDGE] |= companions[EDGE:-EDGE] == 1
+
+    # Two or three at one wrong level: unless three come in a row, or two at an end.
+    steps = np.abs(np.diff(means))
+    wide = np.maximum(wide, 1.5 * np.quantile(steps, 0.25))  # if they alternate, all are large
+    wide *= 4 if noise > 2 * np.median(uncertainties) else 1  # a signal moves through pauses
+    stretch = np.cumsum(np.r_[0, steps > np.maximum(wide[1:], wide[:-1])])
+    lasting = np.bincount(stretch)[stretch] + (stretch % max(stretch[-1], 1) == 0) >= 3
+    companions, neighbours = _companions(means, wide), _companions(means, wide + np.inf)
+    off |= ~lasting & (companions <= 2) & (3 * companions <= neighbours)
     return off if 2 * off.sum() < n else np.zeros(n, bool)
+
+
+def _companions(means: Floats, limit: Floats) -> NDArray[np.int8]:
+    """How many of its neighbours lie within each group's limit."""
+    counts = np.zeros(len(means), np.int8)
+    for lag in range(1, min(REACH + 1, len(means))):
+        distance = np.abs(means[lag:] - means[:-lag])
+        counts[lag:] += distance <= limit[lag:]
+        counts[:-lag] += distance <= limit[:-lag]
+    return counts
 
 
 def lasting_steps(means: Floats, uncertainties: Floats, times: Floats) -> list[Change]:
@@ -123,4 +137,5 @@ def _noise(means: Floats, uncertainties: Floats) -> float:
     usual = min(
         np.quantile(np.abs(means[lag:] - means[:-lag]), 0.5, method="lower") for lag in lags
     )
-    return float(max(1.4826 * usual / np.sqrt(2), np.median(uncertainties)))
+    around = np.median(np.abs(means - np.median(means))) if len(means) >= FEW else np.inf
+    return float(max(1.4826 * min(usual / np.sqrt(2), around), np.median(uncertainties)))

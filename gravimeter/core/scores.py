@@ -39,6 +39,8 @@ def as_floats(values: ArrayLike) -> Floats:
     """The one kind of array that kernels are compiled for. Masked values become NaN."""
     if type(values) is _ARRAY and values.dtype is _FLOAT and values.ndim and values.flags.carray:
         return values
+    if values is None or getattr(getattr(values, "dtype", None), "kind", "f") in "Mmc":
+        raise InputError(f"expected real numbers, not {getattr(values, 'dtype', None)}")
     try:
         if isinstance(values, np.ma.MaskedArray):
             values = np.ma.filled(values.astype(float), np.nan)

@@ -124,7 +124,7 @@ class RowReader:
     roles: dict[str, int]
     clock: Clock
     unit: str = "µGal"
-    hpa: float = 1.0  # in the pressure's unit
+    hpa: float = 1.0  # in the pressure's unit; NaN if that is unknown
     decimal_comma: bool = False
     utc: bool = False  # the header or the format says so
     day_count: float | None = None  # times are counts of days, and this is 1970's
@@ -203,11 +203,14 @@ def reader_for(
             f" {quoted(headers[roles['gravity']])}"
         )
     words = {word for role in TIME_ROLES for word in said.get(role, ())}
+    if "time" in roles:
+        clock.take_zone_from(headers[roles["time"]])
+    pressure = said.get("pressure", ("", ""))[1]
     return RowReader(
         roles,
         clock,
         unit=units.named(unit) if unit else headed or "µGal",
-        hpa=units.IN_HPA.get(said.get("pressure", ("", ""))[1], 1.0),
+        hpa=units.IN_HPA.get(pressure or "hpa", math.nan),
         utc=bool(words & {"utc", "gmt", "utctime", "mjd"}),
         day_count=MJD_EPOCH if "mjd" in words else None,
     )

@@ -8,12 +8,12 @@ import re
 import zoneinfo
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from gravimeter.core.results import EARLIEST
-from gravimeter.errors import SettingsError, quoted
+from gravimeter.errors import InputError, SettingsError, quoted
 
 DAY = 86400.0
 LATEST = 7.2e9  # the year 2198
@@ -58,6 +58,10 @@ def _offset(match: re.Match[str]) -> int:
     return -seconds if match["sign"] == "-" else seconds
 
 
+def refuse(objection: str) -> NoReturn:
+    raise InputError(objection)
+
+
 class Clock:
     """Reads one input's times. `object_to` hears of a time that cannot be known; it may raise."""
 
@@ -73,6 +77,11 @@ class Clock:
         self._order, self._needs_zone, self._object_to = order, needs_zone, object_to
         self._last_undated, self._days, self._last_local = math.nan, 0, -math.inf
         self._date = functools.lru_cache(maxsize=1024)(self._read_date)
+
+    def take_zone_from(self, header: str) -> None:
+        """As in `time (UTC+2)`."""
+        if offset := re.search(rf"(?i)(?=UTC|GMT){_OFFSET}", header):
+            self._zone = zone_named(offset[0])
 
     def parse(self, text: str) -> tuple[float, bool]:
         """Seconds since 1970, or since midnight if there is no date; and whether that is UTC."""

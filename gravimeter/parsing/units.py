@@ -18,7 +18,8 @@ _SPELLINGS = {
     "m/s²": ("ms2", "mss", "mps2"),
 }
 GRAVITY_UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words}
-IN_HPA = {"hpa": 1.0, "mbar": 1.0, "mb": 1.0, "pa": 0.01, "kpa": 10.0, "bar": 1e3, "mmhg": 1.333224}
+IN_HPA = {"hpa": 1.0, "mbar": 1.0, "mb": 1.0, "pa": 0.01, "kpa": 10.0, "bar": 1e3}
+IN_HPA |= {"mmhg": 1.333224, "torr": 1.333224, "inhg": 33.86389, "millibar": 1.0, "百帕": 1.0}
 _SUFFIXES = {*GRAVITY_UNITS, *IN_HPA, "utc", "gmt", "s", "ms"}
 
 
@@ -57,4 +58,14 @@ def of_earth(values: Sequence[float]) -> str | None:
         for unit, factor in IN_UGAL.items():
             if EARTH[0] < middle * factor < EARTH[1] and spread < 1e-4 * middle:
                 return unit
+    return None
+
+
+def doubt(values: Sequence[float]) -> str | None:
+    """Why these values are unlikely to be µGal, if they are."""
+    unit = of_earth(values)
+    if unit not in (None, "µGal"):
+        return f"the values are taken as µGal, but look like Earth's gravity in {unit}: set --unit"
+    if 2 * sum(value > 1.1 * EARTH[1] for value in values) > len(values):
+        return "the values are far above Earth's gravity: check --unit, and their decimal mark"
     return None

@@ -94,13 +94,15 @@ def delimited(settings: Input, clock: Clock) -> Format:
     headers = columns.in_order(settings.columns or "gravity")
     rows = columns.reader_for(headers, columns.assign(headers), settings.unit, clock)
     separator = columns.separator_named(settings.separator) if settings.separator else None
-    rows.decimal_comma = separator not in (None, ",")
+    rows.decimal_comma = separator != ","
 
     def read(line: bytes) -> Reading:
         if not line.isascii():
             raise ValueError("bytes that are not ASCII text")
         text = line.decode()
         cells = text.split(separator) if separator not in (None, " ") else re.split("[;,\t|]", text)
+        if separator is None and len(cells) > len(headers) > 1:  # commas may be decimal marks
+            cells = re.split("[;\t|]", text)
         if separator == " " or (separator is None and len(cells) == 1):
             cells = text.split()
         if len(cells) == len(headers) + 1 and not cells[-1].strip():

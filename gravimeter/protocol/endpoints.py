@@ -21,6 +21,7 @@ class Endpoint(NamedTuple):
 
 
 def parse(endpoint: str) -> Endpoint:
+    endpoint = str(endpoint)
     if re.fullmatch(r"ipc://.+", endpoint):
         return Endpoint(endpoint, f"{endpoint}.history", True)
     match = re.fullmatch(r"tcp://([\w.*-]+|\[[\w:.%]+\]):(\d{1,5})", endpoint, re.ASCII)

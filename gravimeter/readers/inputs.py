@@ -3,19 +3,18 @@
 import itertools
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO
 
 from gravimeter.errors import InputError
 from gravimeter.parsing import wire
-from gravimeter.parsing.times import Clock
-from gravimeter.readers import memory, stream
+from gravimeter.parsing.times import Clock, refuse
+from gravimeter.readers import memory, stored, stream
 from gravimeter.readers.batches import Batch, Source
-from gravimeter.readers.stored import read_store
 from gravimeter.readers.stream import Block
 from gravimeter.readers.table import read_table
-from gravimeter.settings import Input
+from gravimeter.settings import Input, in_section
 from gravimeter.store.schema import MAGIC
 
 STANDARD_INPUT = "-"
@@ -27,6 +26,8 @@ def is_path(item: Any) -> bool:
 
 def expand(given: Any) -> list[Any]:
     """The inputs in a path, a table, an array or a list of them. A folder gives its drop files."""
+    if hasattr(given, "readline"):
+        raise InputError("expected a path, a table or an array, not an open file: give its name")
     several = isinstance(given, list | tuple | Iterator)
     given = list(given) if several else given
     is_list = several and given and (is_path(given[0]) or memory.has_columns(given[0]))
@@ -59,17 +60,14 @@ def name_of(item: Any) -> str:
 
 
 def read(
-    item: Any,
-    settings: Input,
-    needs_zone: bool,
-    open_group: bool,
-    source: Source,
-    advance: Callable[[int], None],
+    item: Any, given: Mapping[str, Any], source: Source, advance: Callable[[int], None]
 ) -> Iterator[Batch]:
-    """Errors are prefixed with the input's name."""
-    clock = Clock(settings.time_zone, settings.date_order, needs_zone, _refuse)
+    """`given` are the user's settings. Errors are prefixed with the input's name."""
+    settings = Input(**in_section("input", given))
+    clock = Clock(settings.time_zone, settings.date_order, bool(given.get("tide")), refuse)
     try:
         if not is_path(item):
+            item = memory.series_as_table(item)
             if memory.has_columns(item):
                 yield from _read_text(memory.as_csv(item), None, settings, clock, source, advance)
             else:
@@ -80,16 +78,15 @@ def read(
             with Path(item).open("rb") as file:
                 if not file.peek(len(MAGIC)).startswith(MAGIC):
                     yield from _read_text(file, Path(item), settings, clock, source, advance)
-                    return
-            yield from read_store(Path(item), open_group, source, advance)
+                elif given.get("reread"):
+                    with stored.as_capture(Path(item)) as lines:
+                        yield from _read_text(lines, None, settings, clock, source, advance)
+                else:
+                    yield from stored.read_store(Path(item), given, source, advance)
     except OSError as error:
         raise InputError(f"{source.name}: {error.strerror or error}") from None
     except InputError as error:
         raise InputError(f"{source.name}: {error}") from None
-
-
-def _refuse(message: str) -> NoReturn:
-    raise InputError(message)
 
 
 def _read_text(

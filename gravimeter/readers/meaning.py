@@ -53,6 +53,10 @@ def interpret(
     rows = columns.reader_for(headers, roles, vendor.unit if vendor else settings.unit, clock)
     cells = {role: _cells(layout, place) for role, place in roles.items()}
     rows.utc |= vendor is not None
+    if rows.hpa != rows.hpa:
+        source.notes.append(
+            f"{quoted(headers[roles['pressure']])} is not used: its unit is unknown"
+        )
     rows.decimal_comma = has_decimal_comma(cells["gravity"] + cells.get("pressure", []))
     if not vendor and not settings.unit:
         rows.unit = _unit(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gravimeter.core import drops as make
+from gravimeter.core.scores import as_floats
 from gravimeter.errors import InputError
 from gravimeter.parsing import units
 from gravimeter.readers.batches import Batch, Source
@@ -23,14 +24,27 @@ def has_columns(data: Any) -> bool:
     )
 
 
+def series_as_table(data: Any) -> Any:
+    """So that its index can give the times, and its name the unit."""
+    if has_columns(data) or not hasattr(data, "to_frame"):
+        return data
+    unit = units.split_header(str(data.name))[1]
+    return data.to_frame(f"gravity ({unit})" if unit else "gravity")
+
+
 def as_arrow(table: Any) -> Any:
     """A pandas, polars or Arrow table, a mapping of columns, or a structured array."""
     import pyarrow as pa
 
     if isinstance(table, np.ndarray):
         table = {name: table[name].copy() for name in table.dtype.names or ()}
+    elif isinstance(table, Mapping):  # a column from pandas' `to_dict` is a mapping too
+        table = {
+            name: [*cells.values()] if isinstance(cells, Mapping) else cells
+            for name, cells in table.items()
+        }
     try:
-        return pa.table(dict(table) if isinstance(table, Mapping) else table)
+        return pa.table(table)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(
             f"it is not a table with one kind of value in each column: {error}"
@@ -61,10 +75,7 @@ def as_csv(data: Any) -> io.BytesIO:
 
 def read_array(data: Any, unit: str | None, source: Source) -> Iterator[Batch]:
     """Gravity alone: a series of drops, or one row for each group."""
-    try:
-        values: Any = np.ascontiguousarray(np.ma.filled(np.ma.asarray(data, float), np.nan))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"expected a path, a table or an array of numbers: {error}") from None
+    values = as_floats(data)
     if values.ndim > 2:
         raise InputError(f"an array needs one or two axes, not shape {values.shape}")
     flat = values.ravel()

@@ -3,29 +3,68 @@
 import contextlib
 import hashlib
 import sqlite3
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from gravimeter.errors import InputError
+from gravimeter.errors import InputError, quoted
+from gravimeter.parsing.times import Clock, refuse
+from gravimeter.parsing.wire import Decoder
 from gravimeter.readers.batches import Batch, Source
+from gravimeter.settings import Input, in_section
 from gravimeter.store.reading import StoreReader
 from kernels.codes import Kind
 
 PAGE = 20_000  # drops
 
 
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[StoreReader]:
+    try:
+        with contextlib.closing(StoreReader.open(path)) as store:
+            yield store
+    except sqlite3.Error as error:
+        raise InputError(f"the store is damaged, or cannot be opened: {error}") from None
+
+
+@contextlib.contextmanager
+def as_capture(path: Path) -> Iterator[BinaryIO]:
+    """Its drops' lines, as they arrived."""
+    with _opened(path) as store, tempfile.TemporaryFile() as file:
+        for after in range(0, store.last_drop(), PAGE):
+            file.writelines(line + b"\n" for line in store.lines(after, after + PAGE))
+        file.seek(0)
+        yield file
+
+
 def read_store(
-    path: Path, open_group: bool, source: Source, advance: Callable[[int], None]
+    path: Path, given: Mapping[str, Any], source: Source, advance: Callable[[int], None]
 ) -> Iterator[Batch]:
     """The drops of its closed groups, with the settings that each was reduced under."""
     source.format = "store"
-    try:
-        with contextlib.closing(StoreReader.open(path)) as store:
-            yield from _batches(store, open_group, source, advance)
-    except sqlite3.Error as error:
-        raise InputError(f"the store is damaged, or cannot be opened: {error}") from None
+    with _opened(path) as store:
+        _require_same_reading(store, given)
+        yield from _batches(store, bool(given.get("open_group")), source, advance)
+
+
+def _require_same_reading(store: StoreReader, given: Mapping[str, Any]) -> None:
+    """Its drops were parsed when they arrived, so no option can change what they meant."""
+    epochs = store.epochs()
+    for name in ("columns", "unit", "time_zone", "date_order"):
+        if epochs and given.get(name) not in (None, used := epochs[-1].settings.get(name)):
+            raise InputError(
+                f"the service read its lines with {name} {quoted(used) if used else 'unset'}:"
+                " to read them differently, add --reread"
+            )
+    for epoch in epochs:
+        if given.get("tide") and not epoch.settings.get("tide"):
+            reading = Input(**in_section("input", epoch.settings))
+            clock = Clock(reading.time_zone, reading.date_order, True, refuse)
+            lines = store.lines(epoch.first_drop - 1, epoch.first_drop + 100)
+            Decoder(reading.format or "frame", reading, clock).decode(lines)
 
 
 def _batches(

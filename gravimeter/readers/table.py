@@ -52,7 +52,7 @@ def read_table(
     if not layout.sample:
         raise InputError("it has a header, but no rows")
     vendor = vendors.recognise(layout.headers, path)
-    source.format = vendor.name if vendor else "table"
+    source.format, source.station = (vendor.name, vendor.station) if vendor else ("table", None)
     rows = meaning.interpret(layout, vendor, settings, clock, source)
     extras = [*vendor.terms.values(), *filter(None, [vendor.verdict])] if vendor else []
     body = first.cut(len(first.data) - len(first.data.split(b"\n", layout.skip)[-1]))[1]

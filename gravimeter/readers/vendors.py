@@ -22,6 +22,7 @@ class Vendor(NamedTuple):
     """Whether they are yet to be subtracted, rather than added already."""
     verdict: int | None = None
     height_cm: float | None = None
+    station: str | None = None
 
 
 def micro_g(headers: list[str], path: Path | None) -> Vendor | None:
@@ -40,22 +41,23 @@ def micro_g(headers: list[str], path: Path | None) -> Vendor | None:
         "diffraction": "diffraction",
         "selfattract": "self-attraction",
     }
+    report = _project_report(path) if path else ""
+    height = re.search(r"Transfer Height:\s*(\d+\.?\d*) cm", report)
+    station = re.search(r"Station Data\s+Name:[ \t]*(\S.*)", report)
     return Vendor(
         "Micro-g drop file",
         "µGal",
         {term: names.index(name) for name, term in terms.items() if name in names},
         verdict=names.index("accept") if "accept" in names else None,
-        height_cm=_transfer_height(path) if path else None,
+        height_cm=float(height[1]) if height else None,
+        station=station[1].strip() if station else None,
     )
 
 
-def _transfer_height(path: Path) -> float | None:
-    """Only the project's report has it."""
+def _project_report(path: Path) -> str:
+    """Only it has the station and the height."""
     project = path.with_name(re.sub(r"(?i)\.drop\.txt(\.gz)?$", ".project.txt", path.name))
-    if project == path or not project.is_file():
-        return None
-    found = re.search(rb"Transfer Height:\s*(\d+\.?\d*) cm", project.read_bytes())
-    return float(found[1]) if found else None
+    return project.read_text("latin-1") if project != path and project.is_file() else ""
 
 
 def aqg(headers: list[str], path: Path | None) -> Vendor | None:

@@ -15,7 +15,8 @@ from gravimeter.core.corrections import Corrector
 from gravimeter.core.pipeline import Closed, Pipeline
 from gravimeter.core.results import Campaign, Group, Setup, describe
 from gravimeter.core.stability import Stability
-from gravimeter.errors import InputError
+from gravimeter.errors import InputError, quoted
+from gravimeter.parsing import units
 from gravimeter.readers import inputs
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.settings import REDUCING, Settings
@@ -77,41 +78,36 @@ class Replay:
         return f"<Replay of {len(self.records)} groups: {self.mean} ± {self.uncertainty} µGal>"
 
 
-def replay(
-    path: Any, *, config: str | Path | None = None, open_group: bool = False, **options: Any
-) -> Replay:
+def replay(path: Any, *, config: str | Path | None = None, **options: Any) -> Replay:
     """Reduce a recorded campaign.
 
     `path` is a file, a folder of drop files, a store, a data frame, an array, or a list of files.
     `options` are settings by name, such as `method="sigma-clip"`; they override the TOML file
-    `config`. With `open_group`, a store's unfinished last group counts too.
+    `config`.
     """
-    return run(inputs.expand(path), given_settings(config, options), open_group)
+    return run(inputs.expand(path), given_settings(config, options))
 
 
 def run(
     items: Sequence[Any],
     given: Mapping[str, Any],
-    open_group: bool = False,
     observers: Sequence[Observer] = (),
     advance: Callable[[int], None] = lambda count: None,
 ) -> Replay:
     """Settings that are not `given` are a store's own, or else the defaults."""
     given = settings.check_each(given)
     reducer, sources = _Reducer(given, observers), []
-    reading = settings.Input(**settings.in_section("input", given))
-    needs_zone = bool(given.get("tide"))
     for item in items:
         sources.append(source := Source(inputs.name_of(item)))
-        for batch in inputs.read(item, reading, needs_zone, open_group, source, advance):
+        for batch in inputs.read(item, given, source, advance):
             if len(batch.drops):
-                reducer.take(batch, is_first=not source.drops)
+                reducer.take(batch, source)
                 source.drops += len(batch.drops)
-        _check(source, sources[:-1])
+        _check(source, sources[:-1], given)
     return reducer.finish(sources)
 
 
-def _check(source: Source, earlier: list[Source]) -> None:
+def _check(source: Source, earlier: list[Source], given: Mapping[str, Any]) -> None:
     if source.unreadable > source.drops and (not source.drops or source.format == "table"):
         row = source.unreadable_rows[0]
         raise InputError(
@@ -126,6 +122,21 @@ def _check(source: Source, earlier: list[Source]) -> None:
             raise InputError(
                 f"{source.name} is the same as {other.name}: its drops would count twice"
             )
+        if len({source.station, other.station} - {None}) > 1 and not given.get("station"):
+            raise InputError(
+                f"{source.name} is from {quoted(source.station or '')}, and {other.name} from"
+                f" {quoted(other.station or '')}: replay each by itself or, if they are one"
+                " station, name it with --station"
+            )
+
+
+def _remarks(batch: Batch, corrector: Corrector) -> Iterator[str]:
+    if doubt := units.doubt(batch.drops["gravity"][:100].tolist()):
+        yield doubt
+    if corrector.skipped:
+        yield f"it is corrected already, and not again, for: {', '.join(corrector.skipped)}"
+    if "height" in corrector.skipped and corrector.height_cm is not None:
+        yield f"to transfer them further, set --measured-height to their {corrector.height_cm:g} cm"
 
 
 class _Reducer:
@@ -136,8 +147,8 @@ class _Reducer:
         self._under: tuple[Any, Any] = (None, None)
         self._groups, self._rejected = bytearray(), bytearray()
 
-    def take(self, batch: Batch, is_first: bool) -> None:
-        drop = batch.drops[0]
+    def take(self, batch: Batch, source: Source) -> None:
+        drop, is_first = batch.drops[0], not source.drops
         # Only drop numbers, or times without groups, can show that a group goes on in a new file.
         if is_first and drop["drop"] == NONE and (drop["group"] != NONE or np.isnan(drop["time"])):
             self._feed(make.silence())
@@ -149,6 +160,8 @@ class _Reducer:
             self._under = batch.stored, batch.included
             if self._used[-1:] != [chosen]:
                 self._used.append(chosen)
+        if is_first:
+            source.notes += _remarks(batch, self._pipeline.corrector)
         self._feed(batch.drops)
         for observer in self._observers:
             observer.read(batch, self._pipeline.corrector)

@@ -41,9 +41,11 @@ class Service:
         if not source:
             raise SettingsError("there is no source: set --source, such as /dev/ttyUSB0 or COM3")
         checked_endpoint(settings.service)
-        self._settings, self._inbox = settings, Inbox()
+        self._inbox = Inbox()
         is_zmq = source.startswith(("tcp://", "ipc://"))
         self._intake = Intake(settings, not is_zmq)
+        reading = msgspec.structs.replace(settings.input, format=self._intake.format)
+        self._settings = msgspec.structs.replace(settings, input=reading)  # as the store records it
         tails_can_pass = self._intake.format == "columns"
         self._link: Link = (
             ZmqLink(source, self._inbox)

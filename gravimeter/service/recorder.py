@@ -5,6 +5,7 @@ serves a restart, the drops that came while the kernel compiled, and a disk that
 """
 
 import sqlite3
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,9 @@ class Recorder:
         self.backlog: list[Row] = []
         self._last_row = self._announced = self._announced_groups = store.last_drop()
         self._settings_id = 0
+        epochs = store.epochs()
+        if epochs and epochs[-1].settings.get("unit") != settings.input.unit:
+            self.take(make.silence(), [b""], time.time())  # no group may mix two units
 
     def take(
         self, drops: Drops, lines: Sequence[bytes], received: float, bad_lines: BadLines = ()
@@ -144,7 +148,7 @@ class Recorder:
         try:
             if self.failure:
                 self._store.reclaim()
-            self._settings_id = self._store.adopt(self._settings.flat(*REDUCING))
+            self._settings_id = self._store.adopt(self._settings.flat("input", *REDUCING))
             while self.backlog:
                 self._store.commit(self.backlog[:PAGE])
                 del self.backlog[:PAGE]
@@ -181,7 +185,7 @@ class Recorder:
 
 
 def _drop_message(row: Row, provisional: "Provisional", stored: bool) -> bytes:
-    group, drop, size, time, gravity, pressure = row[:6]
+    group, drop, size, seconds, gravity, pressure = row[:6]
     numbers = None if group == NONE else group, None if drop == NONE else drop, size or None
-    fields = *numbers, moment(time), gravity, pressure, *provisional
+    fields = *numbers, moment(seconds), gravity, pressure, *provisional
     return _encode(DropMessage(VERSION, stored, *fields))

@@ -74,6 +74,11 @@ class StoreReader:
         """The drops and silences with `after` < id <= `until`."""
         return _as_drops(self._all(f"{_DROPS} WHERE id > ? AND id <= ? ORDER BY id", after, until))
 
+    def lines(self, after: int, until: int) -> list[bytes]:
+        """Those drops' lines."""
+        query = "SELECT line FROM drops WHERE id > ? AND id <= ? AND length(line) ORDER BY id"
+        return [line for (line,) in self._all(query, after, until)]
+
     def drops_before(self, until: int, count: int) -> Drops:
         """The last drops up to the id `until`, without repeats and silences."""
         query = f"{_DROPS} WHERE id <= ? AND kind = {Kind.DROP.value} ORDER BY id DESC LIMIT ?"

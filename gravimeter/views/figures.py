@@ -124,7 +124,7 @@ def drops(points: Any, origin: float) -> Figure:
                     np.c_[shown["value"] - origin, shown["seq"], shown["drop"], shown["lof"]], 2
                 ),
                 "hovertemplate": (
-                    "%{customdata[0]:+,.1f} µGal<br>group %{customdata[1]},"
+                    "%{customdata[0]:,.1f} µGal<br>group %{customdata[1]},"
                     " drop %{customdata[2]}<br>LOF %{customdata[3]}<br>%{x}"
                 ),
             }
@@ -202,7 +202,7 @@ def means(series: Sequence[Means], origin: float) -> Figure:
                 },
                 "customdata": listed(np.c_[each.mean - origin, each.uncertainty, each.seq], 2),
                 "hovertemplate": (
-                    "%{customdata[0]:+,.2f} ± %{customdata[1]:,.2f} µGal<br>group"
+                    "%{customdata[0]:,.2f} ± %{customdata[1]:,.2f} µGal<br>group"
                     " %{customdata[2]}<br>%{x}"
                 ),
             }

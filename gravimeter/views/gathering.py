@@ -94,8 +94,9 @@ class Gatherer(Observer):
         terms = {
             **batch.terms,
             **{name: drops[FIELDS[name]] for name in corrector.varying},
-            **corrector.constants,
         }
+        for name, constant in corrector.constants.items():
+            terms[name] = terms.get(name, 0.0) + constant
         for name, term in terms.items():
             sample = self.terms.setdefault(name, Sample(MOST_TERMS))
             places = sample.wanted(len(drops))

@@ -23,7 +23,8 @@ Section = tuple[str, str, Figure]  # heading, caption, figure
 
 def render(replay: Replay, gathered: Gatherer, comparison: Comparison | None) -> bytes:
     files = [PurePath(source.name).name for source in replay.inputs]
-    name = replay.settings["station"] or ", ".join(files[:3] + ["..."] * (len(files) > 3))
+    station = replay.settings["station"] or replay.inputs[0].station
+    name = station or ", ".join(files[:3] + ["..."] * (len(files) > 3))
     notes = [*summary.attention(replay), *summary.input_notes(replay)]
     sections = list(_sections(replay, gathered))
     body = [

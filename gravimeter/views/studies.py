@@ -86,7 +86,7 @@ def box_plots(seq: Any, boxes: Any, outlying: Any, origin: float) -> Figure:
                 "x": listed(shown["seq"], 0),
                 "y": listed(scale.place(shown["value"])),
                 "customdata": listed(np.c_[shown["value"] - origin, shown["drop"]], 1),
-                "hovertemplate": "%{customdata[0]:+,.1f} µGal<br>group %{x}, drop %{customdata[1]}",
+                "hovertemplate": "%{customdata[0]:,.1f} µGal<br>group %{x}, drop %{customdata[1]}",
             }
         )
     return figure(
@@ -203,7 +203,7 @@ def corrections(terms: Mapping[str, Any]) -> Figure:
                 "name": name,
                 "mode": "lines",
                 "line": line,
-                "hovertemplate": "%{y:+.2f} µGal<br>%{x}",
+                "hovertemplate": "%{y:.2f} µGal<br>%{x}",
                 "x": listed(np.insert(x, pauses, x[pauses]), 0),
                 "y": listed(np.insert(points["value"], pauses, np.nan)),
             }

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gravimeter.core.results import FLAG_MEANINGS
+from gravimeter.core.results import EARLIEST, FLAG_MEANINGS
 from gravimeter.views import text
 from gravimeter.views.text import counted, figure, group_name, when
 from kernels.codes import NONE, Flag
@@ -50,7 +50,7 @@ def result_facts(replay: "Replay") -> list[tuple[str, str]]:
     budget = ", ".join(f"{name} {value:g}" for name, value in result.budget.items())
     height = "the instrument's own" if result.height_cm is None else f"{result.height_cm:g} cm"
     if result.height_cm is None and any("height" in setup.corrections for setup in replay.setups):
-        height = "as transferred in the inputs, which do not give one height"
+        height = "unknown: the inputs' heights differ, or a drop file lacks its .project.txt"
     pairs = [
         ("Set scatter", f"{figure(result.scatter)} µGal"),
         ("Precision", f"{figure(result.precision)} µGal"),
@@ -90,8 +90,17 @@ def attention(replay: "Replay") -> Iterator[str]:
         ]
         if names:
             yield f"Left out {why}: {_some(names, len(names))}."
-    used = np.delete(groups["setup"], [group.seq - 1 for group in result.left_out])
-    setups = [replay.setups[place] for place in np.unique(used)]
+    used = np.delete(groups, [group.seq - 1 for group in result.left_out])
+    errors = used["uncertainty"][used["uncertainty"] > 0]
+    if len(errors) and not result.steps and (result.scatter or 0) > 10 * np.median(errors):
+        yield (
+            "The groups differ by over ten times their uncertainties: is the tide still in them,"
+            " or are they from different setups?"
+        )
+    starts = np.sort(used["start"][used["start"] >= EARLIEST])
+    if twice := int(np.count_nonzero(starts[1:] == starts[:-1])):
+        yield f"{counted(twice, 'group')} began at the same time as another: are drops given twice?"
+    setups = [replay.setups[place] for place in np.unique(used["setup"])]
     if len({(setup.corrections, setup.height_cm) for setup in setups}) > 1:
         yield "The groups differ in their corrections or their height, so the value mixes them."
     for flag in Flag:

@@ -21,7 +21,7 @@ def test_json_and_csv_agree_with_the_library(run, campaign, tmp_path):
         run(
             "replay",
             campaign,
-            "--json --out groups.csv --drops drops.csv --k 8 --budget laser=0.5,1",
+            "--json --out groups.csv --drops drops.csv --k 8 --budget laser=0.5,other=1",
         ).stdout
     )
     expected = gravimeter.reduce_groups(VALUES, k=8)
@@ -80,6 +80,18 @@ def test_an_output_never_overwrites_an_input_or_another_output(run, tmp_path):
     assert (tmp_path / "a.csv").read_text() == "g\n1\n2\n"
 
 
+def test_the_vendors_files_are_never_overwritten(run, campaign, tmp_path):
+    (tmp_path / "a.project.txt").write_text("kept")
+    assert "never overwritten" in run("replay", campaign, "--out a.project.txt", status=2).stderr
+
+
+def test_groups_that_do_not_belong_together_need_attention(run, campaign, tmp_path):
+    recordings.micro_g(tmp_path / "b.drop.txt", VALUES + 0.5)
+    assert "4 groups began at the same time" in run("replay .").stdout
+    recordings.micro_g(tmp_path / "c.drop.txt", VALUES + 40 * np.arange(4)[:, None])
+    assert "is the tide still in them" in run("replay c.drop.txt").stdout
+
+
 def test_a_failed_run_leaves_no_output(run, campaign, tmp_path):
     (tmp_path / "old.csv").write_text("old")
     assert (
@@ -103,6 +115,8 @@ def test_a_failed_run_leaves_no_output(run, campaign, tmp_path):
         "--separator=ab",
         "--columns=gravty",
         "--budget=x",
+        "--budget=laser=0,05",
+        "--budget=a=1,a=2",
         "--exclude=a",
     ],
 )

@@ -58,6 +58,14 @@ def test_a_group_that_is_wholly_off_is_left_out_and_named(count, place):
     assert not result.campaign.steps
 
 
+@pytest.mark.parametrize("groups", [[1, 3], [4, 5], [2, 7], [3, 5, 8], [6, 7, 10]])
+@pytest.mark.parametrize("size", [40, -500])
+def test_groups_that_are_off_together_are_left_out_too(groups, size):
+    result = campaign(size * np.isin(np.arange(1, 11), groups))
+    assert [group.group for group in result.campaign.left_out] == groups
+    assert abs(result.mean - GRAVITY) < 1.5
+
+
 @pytest.mark.parametrize(("count", "place", "size"), [(6, 3, 50), (20, 15, -10), (200, 40, 8)])
 @pytest.mark.parametrize("modes", [0, 30])
 def test_a_lasting_step_is_reported_and_not_cut(count, place, size, modes):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import gravimeter
 from bench.rig import GRAVITY, START
 from gravimeter.core import drops as make
 from gravimeter.core.pipeline import Pipeline
@@ -243,3 +244,9 @@ def test_batches_and_restarts_change_nothing(readings, data):
             groups += describe(closed.groups, closed.rejected, pipeline.setups)
             last_row = closed.groups["last_row"][-1]
     assert groups == expected
+
+
+def test_drop_numbers_that_run_on_through_the_groups_lack_nothing():
+    numbers = np.arange(90)
+    table = {"group": numbers // 30, "drop": numbers + 1, "size": [30] * 90, "g": np.sin(numbers)}
+    assert [(group.n, group.missing) for group in gravimeter.replay(table).groups] == [(30, 0)] * 3

@@ -1,4 +1,5 @@
 import hashlib
+import io
 import json
 
 import numpy as np
@@ -128,3 +129,56 @@ def test_gs_other_files_name_the_one_to_give(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(gravimeter.InputError, match=r"give a\.drop\.txt instead"):
         gravimeter.replay(tmp_path / name)
+
+
+def with_project(folder, name, start, station="PECNY", height=125):
+    report = f"Station Data\r\nName: {station}\r\nTransfer Height: {height}.00 cm\r\n"
+    (folder / f"{name}.project.txt").write_text(report, newline="")
+    path = recordings.micro_g(folder / f"{name}.drop.txt", VALUES, start)
+    path.write_bytes(path.read_bytes().replace(b"  0.000\t 21.000", b" 18.000\t 21.000"))
+    return path
+
+
+def test_a_transferred_file_moves_on_only_from_its_own_height(tmp_path):
+    path, transfer = with_project(tmp_path, "a", START), {"target_height": 100, "gradient": -3}
+    again = gravimeter.replay(path, measured_height=130, **transfer)
+    assert ([group.mean for group in again.groups], again.campaign.height_cm) == (MEANS, 125)
+    assert "--measured-height to their 125 cm" in again.inputs[0].notes[-1]
+    further = gravimeter.replay(path, measured_height=125, **transfer)
+    assert (further.mean - again.mean, further.campaign.height_cm) == (pytest.approx(75), 100)
+
+
+def test_two_stations_are_not_one_campaign(tmp_path):
+    with_project(tmp_path, "a", START)
+    with_project(tmp_path, "b", START + 86400, "OTHER")
+    with pytest.raises(gravimeter.InputError, match=r"'OTHER'.*'PECNY'.*--station"):
+        gravimeter.replay(tmp_path)
+    assert len(gravimeter.replay(tmp_path, station="Pecny").groups) == 6
+
+
+def test_a_series_and_a_dictionary_give_their_frames_result():
+    times = pd.date_range("2024-01-01", periods=300, freq="10s", tz="UTC")
+    frame = pd.DataFrame({"g [mGal]": VALUES.ravel() / 1000 - 980_000}, times)
+    site = {"tide": True, "latitude": 50, "longitude": 15}
+    assert means(frame["g [mGal]"], **site) == means(frame, **site) != means(frame)
+    assert means(frame.to_dict()) == means(frame)
+    for wrong in None, times.to_numpy(), io.StringIO("g\n1\n"):
+        with pytest.raises(gravimeter.InputError, match="expected"):
+            gravimeter.replay(wrong)
+
+
+@pytest.mark.parametrize(("unit", "reading"), [("Torr", 750.0617), ("kPa", 100), ("psi", None)])
+def test_pressure_is_converted_or_not_used(unit, reading):
+    def group(header, value):
+        table = {"g": VALUES[0], header: [value] * 100}
+        return gravimeter.replay(table, pressure=True, elevation=500).groups[0]
+
+    if reading:
+        assert group(f"p [{unit}]", reading).mean == pytest.approx(group("p", 1000).mean, abs=1e-3)
+    else:
+        assert group(f"p [{unit}]", 1000).flags == ("uncorrected",)
+
+
+@pytest.mark.parametrize(("factor", "words"), [(1e3, "far above"), (1e-3, "in mGal")])
+def test_values_that_cannot_be_microgal_are_remarked_on(factor, words):
+    assert words in gravimeter.replay({"g [uGal]": VALUES[0] * factor}).inputs[0].notes[0]

@@ -150,6 +150,7 @@ FORMS = {
             "days:.10f",
         ]
     },
+    "zone in the header": {"header": "set,time (UTC+8),g", "row": "{group},{local:%F %T},{g:.3f}"},
     "date and time": {
         "header": "group,date,time,gravity",
         "row": "{group},{t:%d/%m/%Y,%H:%M:%S},{g:.3f}",

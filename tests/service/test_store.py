@@ -215,3 +215,53 @@ def test_a_short_soak_is_bounded(tmp_path):
     sizes = endurance.soak(tmp_path, 200_000)
     assert sizes["memory, last fifth"] < sizes["memory, second fifth"] + 30
     assert sizes["largest WAL"] < 20
+
+
+def test_a_wrong_unit_and_zone_show_and_can_be_mended_from_the_stored_lines(pty, serve):
+    lines = [
+        f"2025-03-04 12:{place // 6:02}:{place % 6}0;{value / 1000:.6f}\n".replace(
+            ".", ","
+        ).encode()
+        for place, value in enumerate(VALUES.ravel()[:80])
+    ]
+    service, subscriber = serve(pty.path, "--columns time,gravity --group-size 50")
+    pty.write(lines[:30])
+    assert "in mGal" in subscriber.until("status", drops=30)["problem"]
+    service.stop()
+    site = {"tide": True, "latitude": 40, "longitude": 116}
+    for options, words in ({"unit": "mGal"}, "--reread"), (site, "--time-zone"):
+        with pytest.raises(gravimeter.InputError, match=words):
+            gravimeter.replay(service.store, open_group=True, **options)
+
+    service.start("--columns time,gravity --group-size 50 --unit mGal")
+    subscriber.until("status", ready=True, link="up", drops=0)
+    pty.write(lines[30:])
+    assert subscriber.until("status", seq=2)["problem"] is None
+    groups = gravimeter.replay(service.store, unit="mGal").groups
+    assert [(group.n, round(group.mean, -5)) for group in groups] == [(30, 1e6), (50, 9801e5)]
+    mended = gravimeter.replay(service.store, reread=True, time_zone="+08:00", group_size=50)
+    assert (mended.groups[0].mean, mended.campaign.start.hour) == (pytest.approx(MEANS[0]), 4)
+
+
+def test_a_clock_that_would_spoil_the_tide_shows(pty, serve):
+    _, subscriber = serve(pty.path, "--tide --latitude 40 --longitude 116")
+    pty.write(LINES[0])
+    assert "check both clocks" in subscriber.until("status", drops=1)["problem"]
+
+
+def test_a_subscriber_notices_an_older_copy_that_has_caught_up(pty, serve, tmp_path):
+    service, subscriber = serve(pty.path)
+    pty.write(LINES[:50])
+    subscriber.groups(1)
+    query(service.store, f"VACUUM INTO '{tmp_path / 'copy'}'")
+    following = gravimeter.subscribe(service.endpoint, timeout=PATIENCE)
+    pty.write(LINES[50:100])
+    assert [next(following).seq for _ in range(2)] == [1, 2]
+    service.stop()
+    (tmp_path / "copy").replace(service.store)
+    service.start()
+    subscriber.until("status", ready=True, link="up", seq=1)
+    pty.write(LINES[100:])
+    subscriber.until("status", seq=5)
+    with pytest.raises(gravimeter.StoreChanged, match="older copy"):
+        next(following)
