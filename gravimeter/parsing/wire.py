@@ -95,11 +95,12 @@ def delimited(settings: Input, clock: Clock) -> Format:
     rows = columns.reader_for(headers, columns.assign(headers), settings.unit, clock)
     separator = columns.separator_named(settings.separator) if settings.separator else None
     rows.decimal_comma = separator != ","
+    printed_unit = re.compile(rf"(?i)(?<=\d) ?{re.escape(settings.unit or 'uGal')}\b")
 
     def read(line: bytes) -> Reading:
         if not line.isascii():
             raise ValueError("bytes that are not ASCII text")
-        text = line.decode()
+        text = printed_unit.sub("", line.decode())
         cells = text.split(separator) if separator not in (None, " ") else re.split("[;,\t|]", text)
         if separator is None and len(cells) > len(headers) > 1:  # commas may be decimal marks
             cells = re.split("[;\t|]", text)

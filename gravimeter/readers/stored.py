@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from gravimeter.errors import InputError, quoted
+from gravimeter.errors import InputError
 from gravimeter.parsing.times import Clock, refuse
 from gravimeter.parsing.wire import Decoder
 from gravimeter.readers.batches import Batch, Source
@@ -19,6 +19,7 @@ from gravimeter.store.reading import StoreReader
 from kernels.codes import Kind
 
 PAGE = 20_000  # drops
+FIELDS = ("group", "drop", "size", "time", "gravity", "pressure")
 
 
 @contextlib.contextmanager
@@ -51,20 +52,32 @@ def read_store(
 
 
 def _require_same_reading(store: StoreReader, given: Mapping[str, Any]) -> None:
-    """Its drops were parsed when they arrived, so no option can change what they meant."""
+    """Its lines were read as they arrived. Refuse settings under which they would differ."""
     epochs = store.epochs()
-    for name in ("columns", "unit", "time_zone", "date_order"):
-        if epochs and given.get(name) not in (None, used := epochs[-1].settings.get(name)):
-            raise InputError(
-                f"the service read its lines with {name} {quoted(used) if used else 'unset'}:"
-                " to read them differently, add --reread"
-            )
+    changes = {
+        name: value
+        for name, value in in_section("input", given).items()
+        if epochs and value not in (None, epochs[-1].settings.get(name))
+    }
     for epoch in epochs:
-        if given.get("tide") and not epoch.settings.get("tide"):
-            reading = Input(**in_section("input", epoch.settings))
-            clock = Clock(reading.time_zone, reading.date_order, True, refuse)
+        needs_zone = bool(given.get("tide")) and not epoch.settings.get("tide")
+        if changes or needs_zone:
             lines = store.lines(epoch.first_drop - 1, epoch.first_drop + 100)
-            Decoder(reading.format or "frame", reading, clock).decode(lines)
+            used = in_section("input", epoch.settings)
+            now = _meaning(lines, Input(**used | changes), needs_zone, refuse)
+            if now != _meaning(lines, Input(**used), False, lambda objection: None):
+                raise InputError(
+                    f"the service read its lines with another {' or '.join(changes)}:"
+                    " to read them anew, add --reread"
+                )
+
+
+def _meaning(
+    lines: list[bytes], settings: Input, needs_zone: bool, object_to: Callable[[str], None]
+) -> list[bytes]:
+    clock = Clock(settings.time_zone, settings.date_order, needs_zone, object_to)
+    drops = Decoder(settings.format or "frame", settings, clock).decode(lines).drops
+    return [drops[name].tobytes() for name in FIELDS]
 
 
 def _batches(
@@ -87,8 +100,7 @@ def _batches(
         for after in range(start, stop, PAGE):
             drops = store.drops(after, min(after + PAGE, stop))
             # The file changes as the service runs, so the checksum is of what was read.
-            fields = ("group", "drop", "size", "time", "gravity", "pressure")
-            digest.update(np.stack([drops[name] for name in fields], 1, dtype="<f8").data)
+            digest.update(np.stack([drops[name] for name in FIELDS], 1, dtype="<f8").data)
             advance(size * len(drops) // end)
             yield Batch(drops, stored=settings)
     source.sha256 = digest.hexdigest()

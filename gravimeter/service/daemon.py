@@ -146,7 +146,7 @@ class Service:
 
     def _status(self) -> Status:
         recorder, intake, link = self._recorder, self._intake, self._link
-        problem = intake.advice(link.unended)
+        problem = intake.advisor.advice(link.unended)
         if recorder.failure:
             problem = (
                 f"NOT STORING: {recorder.failure}."

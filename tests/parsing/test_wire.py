@@ -163,3 +163,11 @@ def test_an_endless_line_takes_bounded_memory_and_spares_the_frame_after_it():
     decoded = decode("frame", *splitter.split(EXAMPLE[40:] + b"\n")[0])
     assert decoded.lines == [EXAMPLE]
     assert "longer than" in decoded.bad[0].reason
+
+
+@pytest.mark.parametrize(
+    ("cell", "count"), [("980123,456", 1), ("980123.456 mGal", 1), ("980123.456 Gal", 0)]
+)
+def test_a_value_may_have_a_decimal_comma_or_its_own_unit(cell, count):
+    drops = decode("columns", f"04:06:00;{cell}".encode(), columns="time,g", unit="mgal").drops
+    assert list(drops["gravity"]) == [pytest.approx(GRAVITY, abs=1e-6)] * count

@@ -51,6 +51,9 @@ def test_a_kill_resumes_the_open_group_and_replay_gives_each_groups_own_settings
     assert_replay_gives(service.store, groups)
     again = gravimeter.replay(service.store, method="guarded-lof", tide=False)
     assert [group.mean for group in again.groups] == MEANS[:5]
+    assert (
+        gravimeter.replay(service.store, time_zone="+08:00").groups[-1].mean == groups[-1]["mean"]
+    )
     assert "40 drops" in again.inputs[0].notes[0]
     assert gravimeter.replay(service.store, open_group=True).groups[-1].n == 40
     assert query(service.store, "SELECT line FROM drops WHERE id = 1") == [(LINES[0].strip(),)]

@@ -1,0 +1,96 @@
+"""Tell the operator when what arrives does not fit the settings."""
+
+import logging
+import math
+import time
+from collections import deque
+
+from gravimeter.core.drops import Drops
+from gravimeter.core.results import EARLIEST, moment
+from gravimeter.errors import quoted
+from gravimeter.parsing import units, wire
+from gravimeter.service.lines import Damaged
+
+QUIET = 600.0  # s between log lines on one topic
+PATIENCE = 3.0  # s that the first line may take to end
+CLOCK_ERROR = 120.0  # s, in which the tide can change by 2 µGal
+GOOD_AGAIN = 20  # drops with a date, after which a time that was not understood is forgotten
+
+log = logging.getLogger(__name__)
+
+
+class Advisor:
+    def __init__(self, wire_format: str, is_serial: bool, has_tide: bool) -> None:
+        self._format, self._is_serial, self._has_tide = wire_format, is_serial, has_tide
+        self._recent: deque[tuple[Drops, float]] = deque(maxlen=5)
+        self._bad_in_a_row, self._last_bad = 0, (b"", "")
+        self._unended_since = math.inf
+        self._objection, self._dated_since = "", 0
+        self._said: dict[str, float] = {}
+
+    def see(self, drops: Drops, damaged: Damaged, received: float) -> None:
+        """One arrival, before any drop is stamped with the time it came."""
+        self._bad_in_a_row = 0 if len(drops) else self._bad_in_a_row + len(damaged)
+        if len(drops):
+            self._recent.append((drops, received))
+        if self._objection:
+            self._dated_since += int((drops["time"] >= EARLIEST).sum())
+        if damaged:
+            line, reason = self._last_bad = damaged[-1]
+            self._say("line", f"skipped {quoted(line)}: {reason}")
+
+    def object_to_time(self, message: str) -> None:
+        self._objection, self._dated_since = f"{message}. Until then, such times are not used", 0
+
+    def advice(self, unended: bytes) -> str | None:
+        """What the operator should change, if anything. `unended` has no line end yet."""
+        advice = self._about_lines(unended) or self._about_drops()
+        if advice:
+            self._say("advice", advice)
+        return advice
+
+    def _about_lines(self, unended: bytes) -> str | None:
+        now, is_first = time.monotonic(), unended and not self._recent
+        self._unended_since = min(self._unended_since, now) if is_first else math.inf
+        if self._bad_in_a_row >= (20 if self._recent else 2):
+            line, reason = self._last_bad
+        elif now > self._unended_since + PATIENCE:
+            line, reason = unended, "it has no line end"
+        else:
+            return None
+        return (
+            f"nothing that arrives is a valid drop in the format {self._format}."
+            f" It saw {quoted(line)}: {reason}. {self._remedy(line)}"
+        )
+
+    def _remedy(self, line: bytes) -> str:
+        seeming, is_text = wire.resembles(line), line.isascii() and line.decode().isprintable()
+        if self._is_serial and not seeming and not is_text:
+            return "That is not text: check --baud and --framing"
+        if seeming == self._format == "columns":
+            return "Check --columns and --separator"
+        if seeming == "columns":
+            return "Set --format columns, and name them with --columns, --separator and --unit"
+        if seeming and seeming != self._format:
+            return f"Set --format {seeming}"
+        return "Check --format, and what the instrument sends"
+
+    def _about_drops(self) -> str | None:
+        """The latest are valid, but may not mean what they are taken for."""
+        if not self._recent:
+            return None
+        if self._objection and self._dated_since < GOOD_AGAIN:
+            return self._objection
+        latest, received = self._recent[-1]
+        measured = latest["time"][-1]
+        if self._has_tide and measured >= EARLIEST and abs(measured - received) > CLOCK_ERROR:
+            return (
+                f"the tide is taken for the instrument's time, {moment(measured):%Y-%m-%d %H:%M} UTC,"
+                " which is not this PC's: check both clocks, and --time-zone"
+            )
+        return units.doubt([value for drops, _ in self._recent for value in drops["gravity"][-5:]])
+
+    def _say(self, topic: str, message: str) -> None:
+        if time.monotonic() > self._said.get(topic, -math.inf) + QUIET:
+            self._said[topic] = time.monotonic()
+            log.warning("%s", message)
