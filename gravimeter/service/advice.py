@@ -85,7 +85,7 @@ class Advisor:
         measured = latest["time"][-1]
         if self._has_tide and measured >= EARLIEST and abs(measured - received) > CLOCK_ERROR:
             return (
-                f"the tide is taken for the instrument's time, {moment(measured):%Y-%m-%d %H:%M} UTC,"
+                f"the tide uses the instrument's time, {moment(measured):%Y-%m-%d %H:%M} UTC,"
                 " which is not this PC's: check both clocks, and --time-zone"
             )
         return units.doubt([value for drops, _ in self._recent for value in drops["gravity"][-5:]])
