@@ -199,7 +199,7 @@ class Settings(Struct, frozen=True):
         return {name: value for part in parts for name, value in part.items()}
 
 
-REDUCING = ("grouping", "rejection", "station")  # the sections that decide a group's result
+REDUCING = ("input", "grouping", "rejection", "station")  # they decide a group's result
 
 
 class Setting(NamedTuple):

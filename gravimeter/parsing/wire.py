@@ -100,19 +100,26 @@ def delimited(settings: Input, clock: Clock) -> Format:
     def read(line: bytes) -> Reading:
         if not line.isascii():
             raise ValueError("bytes that are not ASCII text")
-        text = printed_unit.sub("", line.decode())
-        cells = text.split(separator) if separator not in (None, " ") else re.split("[;,\t|]", text)
-        if separator is None and len(cells) > len(headers) > 1:  # commas may be decimal marks
-            cells = re.split("[;\t|]", text)
-        if separator == " " or (separator is None and len(cells) == 1):
-            cells = text.split()
-        if len(cells) == len(headers) + 1 and not cells[-1].strip():
-            cells.pop()
+        cells = _cells(printed_unit.sub("", line.decode()), separator, len(headers))
         if len(cells) != len(headers):
             raise ValueError(f"{len(cells)} columns instead of {len(headers)}")
         return rows.read(cells)
 
     return read
+
+
+def _cells(text: str, separator: str | None, count: int) -> list[str]:
+    def trimmed(cells: list[str]) -> list[str]:
+        return cells[:-1] if len(cells) == count + 1 and not cells[-1].strip() else cells
+
+    if separator == " " or not (separator or re.search("[;,\t|]", text)):
+        return text.split()
+    if separator:
+        return trimmed(text.split(separator))
+    cells = trimmed(re.split("[;,\t|]", text))
+    if len(cells) > count > 1:  # its commas may be decimal marks
+        return trimmed(re.split("[;\t|]", text)) if re.search("[;\t|]", text) else text.split()
+    return cells
 
 
 FORMATS = {"frame": frame, "json": json, "columns": delimited}

@@ -55,7 +55,7 @@ class Replay:
         self.precision, self.uncertainty = campaign.precision, campaign.uncertainty
         self.records, self.setups, self._rejected = records, setups, rejected
         self.repeated = repeated
-        self.settings = used[-1].flat("input", *REDUCING, "campaign")
+        self.settings = used[-1].flat(*REDUCING, "campaign")
         self.earlier_settings = [earlier.flat(*REDUCING) for earlier in used[:-1]]
 
     @functools.cached_property

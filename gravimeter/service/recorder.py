@@ -148,7 +148,7 @@ class Recorder:
         try:
             if self.failure:
                 self._store.reclaim()
-            self._settings_id = self._store.adopt(self._settings.flat("input", *REDUCING))
+            self._settings_id = self._store.adopt(self._settings.flat(*REDUCING))
             while self.backlog:
                 self._store.commit(self.backlog[:PAGE])
                 del self.backlog[:PAGE]

@@ -171,3 +171,10 @@ def test_an_endless_line_takes_bounded_memory_and_spares_the_frame_after_it():
 def test_a_value_may_have_a_decimal_comma_or_its_own_unit(cell, count):
     drops = decode("columns", f"04:06:00;{cell}".encode(), columns="time,g", unit="mgal").drops
     assert list(drops["gravity"]) == [pytest.approx(GRAVITY, abs=1e-6)] * count
+
+
+@pytest.mark.parametrize(
+    "line", [b"04:06:00,980123456.5,", b"04:06:00;980123456,5;", b"04:06:00 980123456.5"]
+)
+def test_a_trailing_separator_is_no_column_and_no_decimal_comma(line):
+    assert list(decode("columns", line, columns="time,g").drops["gravity"]) == [GRAVITY + 0.5]

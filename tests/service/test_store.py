@@ -246,6 +246,20 @@ def test_a_wrong_unit_and_zone_show_and_can_be_mended_from_the_stored_lines(pty,
     assert (mended.groups[0].mean, mended.campaign.start.hour) == (pytest.approx(MEANS[0]), 4)
 
 
+def test_a_change_in_how_lines_are_read_shows_in_the_earlier_settings(pty, serve):
+    service, subscriber = serve(pty.path, "--time-zone UTC")
+    pty.write(LINES[:50])
+    subscriber.groups(1)
+    service.stop()
+    service.start("--time-zone +08:00")
+    subscriber.until("status", ready=True, link="up", drops=0)
+    pty.write(LINES[50:100])
+    subscriber.until("status", seq=2)
+    result = gravimeter.replay(service.store)
+    zones = [each["time_zone"] for each in [*result.earlier_settings, result.settings]]
+    assert zones == ["UTC", "+08:00"]
+
+
 def test_a_clock_that_would_spoil_the_tide_shows(pty, serve):
     _, subscriber = serve(pty.path, "--tide --latitude 40 --longitude 116")
     pty.write(LINES[0])
