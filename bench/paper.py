@@ -9,6 +9,7 @@ import random
 import numpy as np
 
 import gravimeter
+from bench.tables import print_table
 from gravimeter import reduce_groups
 
 TRUTH = 500.0
@@ -30,12 +31,6 @@ def share_finding(result, faults, exactly=True):
     return right[:, faulty | exactly].all(axis=1).mean()
 
 
-def _table(title, header, rows):
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n|---{'|--:' * (len(header) - 1)}|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |")
-
-
 def _groups(rng, draws, *options):
     return np.array([test_group(rng, *options) for _ in range(draws)])
 
@@ -52,7 +47,7 @@ def the_test_group(rng, draws):
             share_finding(reduce_groups(without, method), SPIKES),
         )
         rows.append([method, *(f"{share:.1%}" for share in shares)])
-    _table(
+    print_table(
         "The test group: share of draws",
         [
             "Method",
@@ -95,7 +90,7 @@ def the_sweep(rng, draws, scatter):
         "Default: exactly seven",
         "Drops rejected",
     ]
-    _table(
+    print_table(
         f"Plain LOF against k, scatter {scatter:g} µGal",
         header,
         [
@@ -115,7 +110,7 @@ def consecutive_faults(rng, draws):
         ]
         rows.append([f"{method}, k = {k}", *(f"{share:.0%}" for share in shares)])
     header = ["Method", *(f"{length} drops" for length in runs)]
-    _table("Consecutive faults of +600 µGal: share of draws with all found", header, rows)
+    print_table("Consecutive faults of +600 µGal: share of draws with all found", header, rows)
 
 
 def the_campaign(rng):
@@ -149,7 +144,7 @@ def the_campaign(rng):
         "Other groups: quoted precision",
         "Their real error",
     ]
-    _table("A campaign of 200 groups of 50, in µGal", header, rows)
+    print_table("A campaign of 200 groups of 50, in µGal", header, rows)
 
 
 def main():

@@ -14,6 +14,7 @@ import random
 import tempfile
 
 from bench import accuracy
+from bench.tables import print_table
 
 FAULTS = (
     "clean",
@@ -69,9 +70,8 @@ def main():
     settings = parser.parse_args()
     with multiprocessing.get_context("spawn").Pool(maxtasksperchild=1) as pool:
         columns = pool.map(functools.partial(errors, settings), STAGES, chunksize=1)
-    print(f"Seed {settings.seed}.\n\n| Fault | {' | '.join(STAGES)} |\n|---{'|--:' * len(STAGES)}|")
-    for name, *row in zip(FAULTS, *columns, strict=True):
-        print(f"| {name} | {' | '.join(map(accuracy.cell, row))} |")
+    rows = zip(FAULTS, *(map(accuracy.cell, column) for column in columns), strict=True)
+    print_table(f"Seed {settings.seed}.", ["Fault", *STAGES], rows)
 
 
 if __name__ == "__main__":

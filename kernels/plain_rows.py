@@ -11,8 +11,7 @@ import numpy as np
 
 from kernels.compiler import Codes, Ints, Records, entry, inner
 
-ROLES = ("group", "drop", "size", "time", "gravity", "pressure")
-GROUP, DROP, SIZE, TIME, GRAVITY, PRESSURE, SKIPPED = range(7)
+GROUP, DROP, SIZE, TIME, GRAVITY, PRESSURE, SKIPPED = range(7)  # places in records.SENT
 LF, CR, QUOTE, ZERO, PLUS, MINUS, POINT, COLON, SPACE, LETTER_T, LETTER_Z = b'\n\r"0+-.: TZ'
 TENS = 10.0 ** np.arange(19)
 DAYS_BEFORE = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])  # each month

@@ -7,6 +7,7 @@ import numpy as np
 
 REMEMBERED_DROPS = 1024  # a retransmission is known if its original is this recent
 REMEMBERED_GROUPS = 12
+SENT = ("group", "drop", "size", "time", "gravity", "pressure")  # the instrument's own fields
 
 DROP = np.dtype(
     [

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gravimeter.errors import GravimeterError, SettingsError
+from gravimeter.readers.vendors import OWN_FILES
 from gravimeter.store.schema import MAGIC
-
-VENDORS_OWN = (".drop.txt", ".drop.txt.gz", ".set.txt", ".project.txt")
 
 
 @contextlib.contextmanager
@@ -64,7 +63,7 @@ def _check(target: Path, others: Sequence[str | Path | None]) -> None:
             )
     if target.is_file():
         with target.open("rb") as file:
-            if file.read(len(MAGIC)) == MAGIC or target.name.lower().endswith(VENDORS_OWN):
+            if file.read(len(MAGIC)) == MAGIC or target.name.lower().endswith(OWN_FILES):
                 raise SettingsError(
                     f"{target} is a record, and is never overwritten: choose another name"
                 )

@@ -38,16 +38,21 @@ def wholly_off(means: Floats, uncertainties: Floats, drop_scatter: float) -> NDA
     companions = _companions(means, wide if n < FEW else limit)
     off = companions == 0
     off[EDGE:-EDGE] |= companions[EDGE:-EDGE] == 1
-
-    # Two or three at one wrong level: unless three come in a row, or two at an end.
-    steps = np.abs(np.diff(means))
-    wide = np.maximum(wide, 1.5 * np.quantile(steps, 0.25))  # if they alternate, all are large
-    wide *= 4 if noise > 2 * np.median(uncertainties) else 1  # a signal moves through pauses
-    stretch = np.cumsum(np.r_[0, steps > np.maximum(wide[1:], wide[:-1])])
-    lasting = np.bincount(stretch)[stretch] + (stretch % max(stretch[-1], 1) == 0) >= 3
-    companions, neighbours = _companions(means, wide), _companions(means, wide + np.inf)
-    off |= ~lasting & (companions <= 2) & (3 * companions <= neighbours)
+    off |= _off_together(means, wide, is_moving=noise > 2 * float(np.median(uncertainties)))
     return off if 2 * off.sum() < n else np.zeros(n, bool)
+
+
+def _off_together(means: Floats, limit: Floats, is_moving: bool) -> Any:
+    """Two or three at one wrong level, unless three come in a row, or two at an end."""
+    steps, places = np.abs(np.diff(means)), np.arange(len(means))
+    limit = np.maximum(limit, 1.5 * np.quantile(steps, 0.25))  # if they alternate, all are large
+    limit *= 4 if is_moving else 1  # a signal moves on through pauses
+    stretch = np.cumsum(np.r_[0, steps > np.maximum(limit[1:], limit[:-1])])
+    at_an_end = (stretch == 0) | (stretch == stretch[-1])
+    lasting = np.bincount(stretch)[stretch] + at_an_end >= 3
+    neighbours = np.minimum(places, REACH) + np.minimum(places[::-1], REACH)
+    companions = _companions(means, limit)
+    return ~lasting & (companions <= 2) & (3 * companions <= neighbours)
 
 
 def _companions(means: Floats, limit: Floats) -> NDArray[np.int8]:

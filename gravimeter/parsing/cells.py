@@ -8,9 +8,8 @@ MISSING = frozenset(
     ["", "-", "--", "N/A", "n/a", "NA", "na", "#N/A", "null", "NULL", "None", "none"]
 )
 
-_TYPESET = str.maketrans(
-    "−\uff0d\uff0b\uff0e\uff0c", "--+.,"
-)  # the minus sign, and full-width marks
+# The minus sign, and full-width marks.
+_TYPESET = str.maketrans("−\uff0d\uff0b\uff0e\uff0c", "--+.,")
 
 # Keyed by whether the decimal mark is a comma: the thousands marks, and a number that has them.
 _GROUPED = {

@@ -18,8 +18,14 @@ _SPELLINGS = {
     "m/s²": ("ms2", "mss", "mps2"),
 }
 GRAVITY_UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words}
-IN_HPA = {"hpa": 1.0, "mbar": 1.0, "mb": 1.0, "pa": 0.01, "kpa": 10.0, "bar": 1e3}
-IN_HPA |= {"mmhg": 1.333224, "torr": 1.333224, "inhg": 33.86389, "millibar": 1.0, "百帕": 1.0}
+IN_HPA = {
+    **dict.fromkeys(("hpa", "mbar", "mb", "millibar", "百帕"), 1.0),
+    **dict.fromkeys(("mmhg", "torr"), 1.333224),
+    "pa": 0.01,
+    "kpa": 10.0,
+    "bar": 1e3,
+    "inhg": 33.86389,
+}
 _SUFFIXES = {*GRAVITY_UNITS, *IN_HPA, "utc", "gmt", "s", "ms"}
 
 

@@ -13,7 +13,7 @@ from gravimeter.parsing.cells import MISSING
 from gravimeter.parsing.columns import MOST, TIME_ROLES, RowReader
 from gravimeter.parsing.times import LATEST, unix_seconds
 from gravimeter.parsing.units import IN_UGAL
-from gravimeter.readers.layout import Layout
+from gravimeter.readers.layout import Layout, may_hold_comments
 from gravimeter.readers.stream import Block
 from kernels.codes import NONE
 
@@ -62,7 +62,7 @@ class BulkReader:
         data = block.data
         if self._separator == " ":
             data = b"\n".join(map(b" ".join, map(bytes.split, data.split(b"\n"))))
-        if "0" not in self._types and block.has_comments():
+        if "0" not in self._types and may_hold_comments(block.data):
             return None
         try:
             table = pa.csv.read_csv(pa.BufferReader(data), **self._options)

@@ -14,6 +14,7 @@ from gravimeter.readers import memory, stored, stream
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.readers.stream import Block
 from gravimeter.readers.table import read_table
+from gravimeter.readers.vendors import DROP_FILES
 from gravimeter.settings import Input, in_section
 from gravimeter.store.schema import MAGIC
 
@@ -35,9 +36,7 @@ def expand(given: Any) -> list[Any]:
     for item in given if is_list else [given]:
         if is_path(item) and Path(item).is_dir():
             inside = sorted(
-                path
-                for path in Path(item).rglob("*")
-                if path.name.lower().endswith((".drop.txt", ".drop.txt.gz"))
+                path for path in Path(item).rglob("*") if path.name.lower().endswith(DROP_FILES)
             )
             if not inside:
                 raise InputError(

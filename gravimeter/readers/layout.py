@@ -56,6 +56,12 @@ def is_blank(line: str) -> bool:
     )
 
 
+def may_hold_comments(data: bytes) -> bool:
+    """A quick look at many lines, for the readers that cannot ask `is_blank` of each."""
+    marks = bytes(ord(comment[0]) for comment in COMMENTS if ord(comment[0]) in data)
+    return bool(marks and re.search(rb'\n[ \t"]*[%s]' % re.escape(marks), b"\n" + data))
+
+
 def looks_like_time(cell: str) -> bool:
     return bool(_TIME.search(cell)) and not is_number(cell)
 

@@ -6,10 +6,10 @@ from gravimeter.core import drops as make
 from gravimeter.core.drops import Drops
 from gravimeter.parsing.columns import RowReader
 from gravimeter.parsing.units import IN_UGAL
-from gravimeter.readers.layout import Layout
+from gravimeter.readers.layout import Layout, may_hold_comments
 from gravimeter.readers.stream import Block
-from kernels.plain_rows import ROLES, SKIPPED, read_rows
-from kernels.records import DROP
+from kernels.plain_rows import SKIPPED, read_rows
+from kernels.records import DROP, SENT
 
 
 class PlainReader:
@@ -18,11 +18,11 @@ class PlainReader:
         roles = {place: role for role, place in rows.roles.items()}
         self._suits = (
             len(roles) == len(rows.roles)
-            and rows.roles.keys() <= set(ROLES)
+            and rows.roles.keys() <= set(SENT)
             and (rows.labels, rows.day_count) == (None, None)
             and layout.separator not in (" ", ".,"[rows.decimal_comma])
         )
-        codes = {role: code for code, role in enumerate(ROLES)}
+        codes = {role: code for code, role in enumerate(SENT)}
         width = len(layout.sample[0])
         self._roles = np.array([codes.get(roles.get(i, ""), SKIPPED) for i in range(width)], int)
 
@@ -30,7 +30,7 @@ class PlainReader:
         """None if any row is not plain. It keeps no state, so any thread may call it."""
         if not self._suits or not block.data.endswith(b"\n"):
             return None
-        if self._roles[0] == SKIPPED and block.has_comments():
+        if self._roles[0] == SKIPPED and may_hold_comments(block.data):
             return None
         rows, drops = self._rows, np.empty(block.line_ends, DROP)
         text = np.frombuffer(block.data, np.uint8)

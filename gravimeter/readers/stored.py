@@ -17,9 +17,9 @@ from gravimeter.readers.batches import Batch, Source
 from gravimeter.settings import Input, in_section
 from gravimeter.store.reading import StoreReader
 from kernels.codes import Kind
+from kernels.records import SENT
 
 PAGE = 20_000  # drops
-FIELDS = ("group", "drop", "size", "time", "gravity", "pressure")
 
 
 @contextlib.contextmanager
@@ -77,7 +77,7 @@ def _meaning(
 ) -> list[bytes]:
     clock = Clock(settings.time_zone, settings.date_order, needs_zone, object_to)
     drops = Decoder(settings.format or "frame", settings, clock).decode(lines).drops
-    return [drops[name].tobytes() for name in FIELDS]
+    return [drops[name].tobytes() for name in SENT]
 
 
 def _batches(
@@ -100,7 +100,7 @@ def _batches(
         for after in range(start, stop, PAGE):
             drops = store.drops(after, min(after + PAGE, stop))
             # The file changes as the service runs, so the checksum is of what was read.
-            digest.update(np.stack([drops[name] for name in FIELDS], 1, dtype="<f8").data)
+            digest.update(np.stack([drops[name] for name in SENT], 1, dtype="<f8").data)
             advance(size * len(drops) // end)
             yield Batch(drops, stored=settings)
     source.sha256 = digest.hexdigest()

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import hashlib
 import io
-import re
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, NamedTuple
@@ -17,7 +16,6 @@ from gravimeter.readers.batches import Source
 BLOCK = 2 << 20  # bytes
 LONGEST_LINE = 1 << 20
 GZIP = b"\x1f\x8b"
-_COMMENT = re.compile(rb'\n[ \t"]*[#%/]')
 
 
 class Block(NamedTuple):
@@ -30,11 +28,6 @@ class Block(NamedTuple):
     def of(cls, data: bytes, first_line: int) -> "Block":
         # numpy counts ten times as fast as bytes.count, and lets other threads run.
         return cls(data, first_line, int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10)))
-
-    def has_comments(self) -> bool:
-        """Whether a row may be commented out."""
-        marked = any(mark in self.data for mark in (b"#", b"%", b"/"))
-        return marked and bool(_COMMENT.search(b"\n" + self.data))
 
     def cut(self, place: int) -> tuple["Block", "Block"]:
         head = Block.of(self.data[:place], self.first_line)

@@ -10,6 +10,9 @@ import numpy as np
 from gravimeter.errors import InputError
 from gravimeter.parsing import units
 
+DROP_FILES = (".drop.txt", ".drop.txt.gz")
+OWN_FILES = (*DROP_FILES, ".set.txt", ".project.txt")  # all that Micro-g's g writes as text
+
 
 class Vendor(NamedTuple):
     """What a format says beyond its headers. Its times are UTC."""

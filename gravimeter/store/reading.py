@@ -11,8 +11,9 @@ from gravimeter.core import drops as make
 from gravimeter.core.drops import Drops
 from gravimeter.store import schema
 from kernels.codes import NONE, Kind
+from kernels.records import SENT
 
-_FIELDS = ("row", "kind", "group", "drop", "size", "time", "gravity", "pressure")
+_FIELDS = ("row", "kind", *SENT)
 _DROPS = f"""
     SELECT id, kind, ifnull(group_number, {NONE}), ifnull(drop_number, {NONE}), ifnull(size, 0),
         time, gravity, pressure

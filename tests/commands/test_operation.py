@@ -22,14 +22,14 @@ SYSTEMD = Path(__file__).parents[2] / "systemd"
 
 def test_the_printed_configuration_reads_back_and_options_override_it(run, tmp_path):
     (tmp_path / "a.toml").write_text(
-        run("config print --source", 'COM"3', "--k 7 --budget", "a.b=1").stdout, "utf-8"
+        run("config print --source", 'COM"3', "--k 7 --budget", ["a b=1"]).stdout, "utf-8"
     )
     assert "is valid" in run("config check a.toml").stdout
     again = tomllib.loads(run("config print --config a.toml --k 9").stdout)
     assert (again["service"], again["rejection"], again["campaign"]) == (
         {"source": 'COM"3'},
         {"k": 9},
-        {"budget": {"a.b": 1}},
+        {"budget": {"a b": 1}},
     )
 
 

@@ -22,7 +22,7 @@ def noise(n=100, seed=0):
 def test_the_default_is_near_the_oracle(name, n):
     error, lost, covered = accuracy.score(accuracy.product, *accuracy.draw(name, n, 3000, seed=n))
     most_error, most_lost = accuracy.target(name, n)
-    assert error <= most_error + 0.02
+    assert error <= most_error + 0.02  # both allowances are for only 3000 groups
     assert lost <= 1.15 * most_lost
     assert 0.92 <= covered <= (1 if name == "drift" else 0.98)
 
