@@ -45,7 +45,7 @@ def errors(settings, stage):
     off, options = STAGES[stage]
     with tempfile.TemporaryDirectory() as cache:
         os.environ["NUMBA_CACHE_DIR"] = cache
-        from kernels import compiler, guards
+        from gravimeter_kernels import compiler, guards
 
         switches = {
             "far": ("FAR", math.inf),

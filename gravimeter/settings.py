@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from gravimeter.errors import SettingsError, quoted, suggestion
-from kernels.codes import LARGEST_GROUP, Method
+from gravimeter_kernels.codes import LARGEST_GROUP, Method
 
 METHODS = {method.label: method for method in Method}
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5556"

@@ -13,7 +13,7 @@ import click
 from gravimeter import settings
 from gravimeter.commands import options
 from gravimeter.errors import GravimeterError, SettingsError
-from hw_sim.meters import PRESETS, Faults
+from gravimeter_sim.meters import PRESETS, Faults
 
 FILE_START = "2018-02-22T04:00:00Z"  # fixed, so that a seed gives the same file every time
 FILE_GROUPS = 48
@@ -120,8 +120,8 @@ def simulate(
       gravimeter simulate --to socket://127.0.0.1:7777 --preset fg5 --speed 100 --garbage 0.01
       gravimeter simulate --out campaign.csv --groups 200 --earthquakes 0.02
     """
-    from hw_sim import firmware, links
-    from hw_sim.running import LinkFaults, Transmitter
+    from gravimeter_sim import firmware, links
+    from gravimeter_sim.running import LinkFaults, Transmitter
 
     if to and out:
         raise SettingsError("choose one of --to and --out")
@@ -170,7 +170,7 @@ def _changed(record: Any, values: dict[str, Any]) -> Any:
 
 
 def _measurements(station: settings.Station, to_file: bool, **values: Any) -> tuple[bool, Any]:
-    from hw_sim.measuring import Site, measure
+    from gravimeter_sim.measuring import Site, measure
 
     preset = PRESETS[values["preset"]]
     meter = _changed(

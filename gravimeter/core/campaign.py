@@ -12,8 +12,8 @@ from gravimeter.core.results import Campaign, LeftOut, Setup, Step, moment
 from gravimeter.core.stability import Stability
 from gravimeter.errors import SettingsError, quoted
 from gravimeter.settings import Result
-from kernels.codes import FEWEST_DROPS, NONE, Flag
-from kernels.compiler import Floats, Records
+from gravimeter_kernels.codes import FEWEST_DROPS, NONE, Flag
+from gravimeter_kernels.compiler import Floats, Records
 
 USED, EXCLUDED, EMPTY, TWO_LEVELS, UNCORRECTED, OFF = range(6)
 FATES = ("used", "excluded", "empty", "two-levels", "uncorrected", "off")

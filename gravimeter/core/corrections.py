@@ -9,7 +9,7 @@ import numpy as np
 from gravimeter.core.drops import Drops
 from gravimeter.core.results import EARLIEST
 from gravimeter.settings import Station
-from kernels.codes import Flag
+from gravimeter_kernels.codes import Flag
 
 ROTATION = 7.292115e-5  # rad/s
 EQUATORIAL_RADIUS = 6378136.0  # m

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kernels.codes import NONE, Kind
-from kernels.records import DROP
+from gravimeter_kernels.codes import NONE, Kind
+from gravimeter_kernels.records import DROP
 
 Drops: TypeAlias = Any  # an array of DROP records
 # Group, drop, size, time, gravity, pressure, and whether the time is zoned: DROP's first fields.

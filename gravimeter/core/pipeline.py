@@ -12,11 +12,18 @@ from gravimeter.core.drops import Drops
 from gravimeter.core.rejection import rule
 from gravimeter.core.results import REASONS, Group, Setup
 from gravimeter.settings import Settings
-from kernels.codes import COLUMNS, LAST_REASON, LAST_SCORE, MEAN, NONE, Kind, Reason
-from kernels.compiler import Codes, Floats, Ints, Records
-from kernels.grouping import place_drops
-from kernels.records import CURSOR, DROP, GROUP, REJECTED, REMEMBERED_DROPS, REMEMBERED_GROUPS
-from kernels.review import review_groups
+from gravimeter_kernels.codes import COLUMNS, LAST_REASON, LAST_SCORE, MEAN, NONE, Kind, Reason
+from gravimeter_kernels.compiler import Codes, Floats, Ints, Records
+from gravimeter_kernels.grouping import place_drops
+from gravimeter_kernels.records import (
+    CURSOR,
+    DROP,
+    GROUP,
+    REJECTED,
+    REMEMBERED_DROPS,
+    REMEMBERED_GROUPS,
+)
+from gravimeter_kernels.review import review_groups
 
 FEWEST_FOR_VERDICT = 5  # drops in the open group
 

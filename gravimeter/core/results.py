@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from kernels.codes import NONE, Flag, Reason
+from gravimeter_kernels.codes import NONE, Flag, Reason
 
 REASONS = tuple(reason.label if reason else "" for reason in Reason)
 EARLIEST = 1e8  # a time before 1973 is a stopwatch's, or an unset clock's: it has no date

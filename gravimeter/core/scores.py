@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gravimeter.errors import InputError, SettingsError
-from kernels.codes import LARGEST
-from kernels.compiler import Floats
-from kernels.lof import score_groups
-from kernels.plane import score_points
+from gravimeter_kernels.codes import LARGEST
+from gravimeter_kernels.compiler import Floats
+from gravimeter_kernels.lof import score_groups
+from gravimeter_kernels.plane import score_points
 
 _ARRAY, _FLOAT = np.ndarray, np.dtype(np.float64)  # looking a name up in numpy takes 0.1 µs
 

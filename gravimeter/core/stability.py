@@ -6,8 +6,8 @@ import numpy as np
 
 from gravimeter.core.pipeline import Closed
 from gravimeter.core.results import AllanPoint
-from kernels.allan import add_differences
-from kernels.compiler import Floats, Records
+from gravimeter_kernels.allan import add_differences
+from gravimeter_kernels.compiler import Floats, Records
 
 LEVELS = 17  # enough for the largest group
 FEWEST_PAIRS = 3

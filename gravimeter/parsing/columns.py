@@ -10,7 +10,7 @@ from gravimeter.errors import InputError, SettingsError, quoted, suggestion
 from gravimeter.parsing import units
 from gravimeter.parsing.cells import MISSING, number, whole
 from gravimeter.parsing.times import DAY, MJD_EPOCH, Clock, start_of_year
-from kernels.codes import NONE
+from gravimeter_kernels.codes import NONE
 
 MOST = {"group": 10**15, "drop": 2**31 - 1, "size": 2**31 - 1}
 _SERIAL = ("", "no", "nr", "num", "number", "id", "index")

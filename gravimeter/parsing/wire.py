@@ -15,7 +15,7 @@ from gravimeter.parsing import columns, units
 from gravimeter.parsing.columns import MOST
 from gravimeter.parsing.times import LATEST, Clock, unix_seconds
 from gravimeter.settings import Input
-from kernels.codes import NONE
+from gravimeter_kernels.codes import NONE
 
 LONGEST_LINE = 65536  # bytes, for a message too
 

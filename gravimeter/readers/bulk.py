@@ -15,7 +15,7 @@ from gravimeter.parsing.times import LATEST, unix_seconds
 from gravimeter.parsing.units import IN_UGAL
 from gravimeter.readers.layout import Layout, may_hold_comments
 from gravimeter.readers.stream import Block
-from kernels.codes import NONE
+from gravimeter_kernels.codes import NONE
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())  # each different cell is then parsed just once
 _TIMES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in ("UTC", None)]

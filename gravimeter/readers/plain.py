@@ -8,8 +8,8 @@ from gravimeter.parsing.columns import RowReader
 from gravimeter.parsing.units import IN_UGAL
 from gravimeter.readers.layout import Layout, may_hold_comments
 from gravimeter.readers.stream import Block
-from kernels.plain_rows import SKIPPED, read_rows
-from kernels.records import DROP, SENT
+from gravimeter_kernels.plain_rows import SKIPPED, read_rows
+from gravimeter_kernels.records import DROP, SENT
 
 
 class PlainReader:

@@ -16,8 +16,8 @@ from gravimeter.parsing.wire import Decoder
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.settings import Input, in_section
 from gravimeter.store.reading import StoreReader
-from kernels.codes import Kind
-from kernels.records import SENT
+from gravimeter_kernels.codes import Kind
+from gravimeter_kernels.records import SENT
 
 PAGE = 20_000  # drops
 

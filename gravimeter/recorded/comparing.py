@@ -12,9 +12,9 @@ from gravimeter.core.results import REASONS, Campaign
 from gravimeter.core.stability import Stability
 from gravimeter.recorded.replaying import Observer, Replay
 from gravimeter.settings import METHODS, Settings
-from kernels.codes import COLUMNS, FLAGS, N_KEPT, NONE, Flag, Reason
-from kernels.compiler import Records
-from kernels.records import GROUP
+from gravimeter_kernels.codes import COLUMNS, FLAGS, N_KEPT, NONE, Flag, Reason
+from gravimeter_kernels.compiler import Records
+from gravimeter_kernels.records import GROUP
 
 VENDOR = "vendor"
 MOST_LISTED = 1000  # disagreements; all are counted

@@ -20,9 +20,9 @@ from gravimeter.parsing import units
 from gravimeter.readers import inputs
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.settings import REDUCING, Settings
-from kernels.codes import NONE
-from kernels.compiler import Records
-from kernels.records import GROUP, REJECTED
+from gravimeter_kernels.codes import NONE
+from gravimeter_kernels.compiler import Records
+from gravimeter_kernels.records import GROUP, REJECTED
 
 PAGE = 2000  # groups described at a time
 

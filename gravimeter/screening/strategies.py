@@ -10,7 +10,7 @@ import numpy as np
 from gravimeter.errors import InputError, quoted
 from gravimeter.screening.models import VERSION, AvfModel, BoxPlotModel, Limits, Quartiles, Scores
 from gravimeter.screening.tables import Categories, Table
-from kernels import tukey
+from gravimeter_kernels import tukey
 
 T = TypeVar("T")
 MILD, EXTREME, RARE = 1, 2, 3

@@ -10,7 +10,7 @@ from gravimeter.service.advice import Advisor
 from gravimeter.service.inbox import Arrival
 from gravimeter.settings import Settings
 from gravimeter.store.writing import LONGEST_KEPT
-from kernels.codes import NONE
+from gravimeter_kernels.codes import NONE
 
 
 class Intake:

@@ -18,8 +18,8 @@ from gravimeter.core.results import Group, describe, moment
 from gravimeter.protocol.messages import VERSION, DropMessage, GroupMessage
 from gravimeter.settings import REDUCING, Settings
 from gravimeter.store.writing import LONGEST_KEPT, Row, StoreWriter
-from kernels.codes import NONE, Kind
-from kernels.records import DROP, REMEMBERED_DROPS, REMEMBERED_GROUPS
+from gravimeter_kernels.codes import NONE, Kind
+from gravimeter_kernels.records import DROP, REMEMBERED_DROPS, REMEMBERED_GROUPS
 
 if TYPE_CHECKING:
     from gravimeter.core.pipeline import Pipeline, Provisional

@@ -41,8 +41,8 @@ class Warming(threading.Thread):
 
     def _fill_cache(self) -> None:
         """If this fails, the rehearsal compiles the kernels itself."""
-        from kernels import cache
-        from kernels.verdict import judge_groups
+        from gravimeter_kernels import cache
+        from gravimeter_kernels.verdict import judge_groups
 
         if not cache.awaits(judge_groups):
             return

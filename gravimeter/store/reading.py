@@ -10,8 +10,8 @@ import numpy as np
 from gravimeter.core import drops as make
 from gravimeter.core.drops import Drops
 from gravimeter.store import schema
-from kernels.codes import NONE, Kind
-from kernels.records import SENT
+from gravimeter_kernels.codes import NONE, Kind
+from gravimeter_kernels.records import SENT
 
 _FIELDS = ("row", "kind", *SENT)
 _DROPS = f"""

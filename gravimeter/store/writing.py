@@ -13,8 +13,8 @@ from gravimeter import __version__
 from gravimeter.errors import ServiceError
 from gravimeter.store import schema
 from gravimeter.store.reading import StoreReader
-from kernels.codes import NONE, Kind
-from kernels.records import DROP, REMEMBERED_DROPS, REMEMBERED_GROUPS
+from gravimeter_kernels.codes import NONE, Kind
+from gravimeter_kernels.records import DROP, REMEMBERED_DROPS, REMEMBERED_GROUPS
 
 MOST_BAD_LINES = 10_000  # the latest are kept
 LONGEST_KEPT = 512  # bytes of a line

@@ -10,7 +10,7 @@ from gravimeter.core.pipeline import Closed
 from gravimeter.core.results import EARLIEST, REASONS, Group, flag_names
 from gravimeter.recorded.replaying import Observer, Replay
 from gravimeter.settings import Settings
-from kernels.codes import NONE
+from gravimeter_kernels.codes import NONE
 
 PAGE = 50_000  # rows
 

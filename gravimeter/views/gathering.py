@@ -11,8 +11,8 @@ from gravimeter.recorded.comparing import rejudged
 from gravimeter.recorded.replaying import Observer
 from gravimeter.settings import Settings
 from gravimeter.views.figures import POINT
-from kernels import tukey
-from kernels.codes import LARGEST, NONE, Reason
+from gravimeter_kernels import tukey
+from gravimeter_kernels.codes import LARGEST, NONE, Reason
 
 MOST_KEPT, MOST_REJECTED, MOST_OUTLYING = 12_000, 8_000, 6_000  # points drawn
 MOST_TERMS = 2_000  # points of each correction

@@ -12,7 +12,7 @@ from gravimeter.views import figures, pages, studies, summary, text
 from gravimeter.views.figures import Figure, Means
 from gravimeter.views.gathering import Gatherer
 from gravimeter.views.pages import Html, tag
-from kernels.records import GROUP
+from gravimeter_kernels.records import GROUP
 
 MOST_DRAWN = 2500  # groups in a figure
 MOST_ROWS, ENDS = 20_000, 1000  # groups in the table; beyond that, the first and last ENDS

@@ -8,7 +8,7 @@ import numpy as np
 from gravimeter.core.results import EARLIEST, FLAG_MEANINGS
 from gravimeter.views import text
 from gravimeter.views.text import counted, figure, group_name, when
-from kernels.codes import NONE, Flag
+from gravimeter_kernels.codes import NONE, Flag
 
 if TYPE_CHECKING:
     from gravimeter.recorded.comparing import Comparison

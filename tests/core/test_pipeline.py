@@ -11,7 +11,7 @@ from gravimeter.core import drops as make
 from gravimeter.core.pipeline import Pipeline
 from gravimeter.core.results import describe
 from gravimeter.settings import build
-from kernels.codes import LARGEST_GROUP, Kind
+from gravimeter_kernels.codes import LARGEST_GROUP, Kind
 
 SILENCE = None
 

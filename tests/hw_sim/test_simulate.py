@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import gravimeter
-from hw_sim.measuring import Site, measure
-from hw_sim.meters import PRESETS
+from gravimeter_sim.measuring import Site, measure
+from gravimeter_sim.meters import PRESETS
 
 LINK_FAULTS = "--garbage", 0.02, "--cuts", 0.02, "--silences", 0.002
 

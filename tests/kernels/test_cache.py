@@ -8,7 +8,7 @@ import pytest
 
 KERNEL = """
 import logging
-from kernels.compiler import entry
+from gravimeter_kernels.compiler import entry
 logging.basicConfig(level=logging.INFO)
 
 @entry

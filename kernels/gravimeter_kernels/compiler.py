@@ -10,7 +10,7 @@ from numba.core.compiler import Compiler
 from numba.core.types.misc import unliteral
 from numpy.typing import NDArray
 
-from kernels import cache
+from gravimeter_kernels import cache
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]

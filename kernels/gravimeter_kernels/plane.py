@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kernels.compiler import Floats, Ints, entry, inner
+from gravimeter_kernels.compiler import Floats, Ints, entry, inner
 
 LEAF = 12  # points
 DEPTH = 128  # of the stacks: two entries for each level of a balanced tree

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kernels.codes import (
+from gravimeter_kernels.codes import (
     FEWEST_DROPS,
     FLAGS,
     MEAN,
@@ -15,11 +15,11 @@ from kernels.codes import (
     Flag,
     Reason,
 )
-from kernels.compiler import Floats, Ints, inner
-from kernels.moments import lagged_product, sum_of, within
-from kernels.ordering import sort_subset
-from kernels.robust import coarse_digit
-from kernels.workspace import ORDERED, PLACE, REASON, SERIES, SUBSET, VALUES
+from gravimeter_kernels.compiler import Floats, Ints, inner
+from gravimeter_kernels.moments import lagged_product, sum_of, within
+from gravimeter_kernels.ordering import sort_subset
+from gravimeter_kernels.robust import coarse_digit
+from gravimeter_kernels.workspace import ORDERED, PLACE, REASON, SERIES, SUBSET, VALUES
 
 MANY_REJECTED = 0.15  # of the drops
 RIVAL = 0.65  # a second level with this many drops for each one kept leaves no clear majority

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hw_sim.measuring import Measured
+from gravimeter_sim.measuring import Measured
 
 
 class Drop(NamedTuple):

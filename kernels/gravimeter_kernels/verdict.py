@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from kernels import rules
-from kernels.codes import COLUMNS, LARGEST, LAST_REASON, LAST_SCORE, Method, Reason
-from kernels.compiler import Codes, Floats, Ints, entry
-from kernels.guards import guard
-from kernels.lof import score
-from kernels.summary import summarise
-from kernels.workspace import FLOAT_ROWS, INT_ROWS, ORDERED, REASON, SCORE, VALUES, width
+from gravimeter_kernels import rules
+from gravimeter_kernels.codes import COLUMNS, LARGEST, LAST_REASON, LAST_SCORE, Method, Reason
+from gravimeter_kernels.compiler import Codes, Floats, Ints, entry
+from gravimeter_kernels.guards import guard
+from gravimeter_kernels.lof import score
+from gravimeter_kernels.summary import summarise
+from gravimeter_kernels.workspace import FLOAT_ROWS, INT_ROWS, ORDERED, REASON, SCORE, VALUES, width
 
 
 @entry

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kernels.compiler import Floats, inner
-from kernels.moments import within
+from gravimeter_kernels.compiler import Floats, inner
+from gravimeter_kernels.moments import within
 
 HALF_WIDTH = 1.349  # of the central half of a normal distribution, in σ
 TRIM = 2.5  # σ

@@ -1,6 +1,6 @@
 """Scratch memory: two arrays with named rows, allocated once for any number of groups."""
 
-from kernels.compiler import inner
+from gravimeter_kernels.compiler import inner
 
 LANES = 8  # loops run to a multiple of this, so that no scalar remainder follows the vector loop
 TAPS = 10  # neighbours looked at in one pass: a constant, so that k = 10 is one unrolled pass

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kernels import tukey
-from kernels.codes import Reason
-from kernels.compiler import Floats, Ints, inner
-from kernels.moments import within
+from gravimeter_kernels import tukey
+from gravimeter_kernels.codes import Reason
+from gravimeter_kernels.compiler import Floats, Ints, inner
+from gravimeter_kernels.moments import within
 
 _box = inner(tukey.box)
 

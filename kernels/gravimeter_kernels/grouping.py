@@ -6,9 +6,9 @@ reloads those after a restart therefore goes on exactly as an unbroken replay do
 
 import numpy as np
 
-from kernels.codes import LARGEST_GROUP, NONE, Flag, Kind
-from kernels.compiler import Floats, Ints, Records, entry, inner
-from kernels.records import REMEMBERED_DROPS
+from gravimeter_kernels.codes import LARGEST_GROUP, NONE, Flag, Kind
+from gravimeter_kernels.compiler import Floats, Ints, Records, entry, inner
+from gravimeter_kernels.records import REMEMBERED_DROPS
 
 SHORTEST_GAP = 30.0  # s
 GAP_INTERVALS = 10  # a gap is also this many usual intervals long

@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from kernels.compiler import Floats, Ints, inner
-from kernels.workspace import LANES, ORDERED, RANK, SLOT, SPARE, SUBSET, TALLY, rounded_up
+from gravimeter_kernels.compiler import Floats, Ints, inner
+from gravimeter_kernels.workspace import (
+    LANES,
+    ORDERED,
+    RANK,
+    SLOT,
+    SPARE,
+    SUBSET,
+    TALLY,
+    rounded_up,
+)
 
 MOST_COUNTED = 320  # above this a radix sort beats n² vectorised comparisons
 

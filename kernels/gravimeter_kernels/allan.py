@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.compiler import Codes, Floats, Ints, entry
+from gravimeter_kernels.compiler import Codes, Floats, Ints, entry
 
 
 @entry

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from kernels.codes import Reason
-from kernels.compiler import Floats, Ints, inner, summing
-from kernels.moments import correlation, lagged_product, sum_of, within
-from kernels.workspace import GAIN, PLACE, SERIES
+from gravimeter_kernels.codes import Reason
+from gravimeter_kernels.compiler import Floats, Ints, inner, summing
+from gravimeter_kernels.moments import correlation, lagged_product, sum_of, within
+from gravimeter_kernels.workspace import GAIN, PLACE, SERIES
 
 SHORTEST = 4  # drops in a step; a loud run has more, or three spikes could take a neighbour along
 FEWEST_LEFT = 6  # drops outside it

@@ -1,6 +1,6 @@
 """Sums that several rules need."""
 
-from kernels.compiler import Floats, summing
+from gravimeter_kernels.compiler import Floats, summing
 
 
 @summing

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TextIO
 
-from hw_sim.firmware import Drop, drops_of
-from hw_sim.links import Link
-from hw_sim.measuring import Measured
+from gravimeter_sim.firmware import Drop, drops_of
+from gravimeter_sim.links import Link
+from gravimeter_sim.measuring import Measured
 
 TRUTH_HEADER = "group,drop,time,gravity,truth,fault,link_fault\n"
 

@@ -4,13 +4,22 @@ import math
 
 import numpy as np
 
-from kernels.codes import Reason
-from kernels.compiler import Floats, Ints, inner
-from kernels.moments import correlation, within
-from kernels.ordering import sort_subset
-from kernels.robust import centre_and_scale
-from kernels.runs import FAR, find_run, keep_calm
-from kernels.workspace import ACTIVE, ORDERED, REASON, SCORE, SERIES, SIGMAS, SUBSET, VALUES
+from gravimeter_kernels.codes import Reason
+from gravimeter_kernels.compiler import Floats, Ints, inner
+from gravimeter_kernels.moments import correlation, within
+from gravimeter_kernels.ordering import sort_subset
+from gravimeter_kernels.robust import centre_and_scale
+from gravimeter_kernels.runs import FAR, find_run, keep_calm
+from gravimeter_kernels.workspace import (
+    ACTIVE,
+    ORDERED,
+    REASON,
+    SCORE,
+    SERIES,
+    SIGMAS,
+    SUBSET,
+    VALUES,
+)
 
 SUSPECT = 3.5  # σ, for a drop that LOF scores above the threshold
 TIGHT = 3.0  # σ, for any drop once a large share lies beyond SUSPECT

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.codes import (
+from gravimeter_kernels.codes import (
     COLUMNS,
     FEWEST_DROPS,
     FLAGS,
@@ -14,8 +14,8 @@ from kernels.codes import (
     UNCERTAINTY,
     Flag,
 )
-from kernels.compiler import Codes, Floats, Ints, Records, entry, inner
-from kernels.records import REMEMBERED_GROUPS
+from gravimeter_kernels.compiler import Codes, Floats, Ints, Records, entry, inner
+from gravimeter_kernels.records import REMEMBERED_GROUPS
 
 NOISY = 2.5  # times the median scatter of recent groups
 OFFSET = 6.0  # times the usual difference between groups

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hw_sim.meters import Meter
+from gravimeter_sim.meters import Meter
 
 Floats = NDArray[np.float64]
 

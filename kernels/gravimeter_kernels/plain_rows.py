@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.compiler import Codes, Ints, Records, entry, inner
+from gravimeter_kernels.compiler import Codes, Ints, Records, entry, inner
 
 GROUP, DROP, SIZE, TIME, GRAVITY, PRESSURE, SKIPPED = range(7)  # places in records.SENT
 LF, CR, QUOTE, ZERO, PLUS, MINUS, POINT, COLON, SPACE, LETTER_T, LETTER_Z = b'\n\r"0+-.: TZ'

@@ -125,6 +125,6 @@ def open_link(target: str, baud: int) -> Link:
         return PortLink(target, baud)
     if sys.platform == "win32":
         raise ValueError("Windows has no pty: use socket://127.0.0.1:7777")
-    from hw_sim.pty_link import PtyLink
+    from gravimeter_sim.pty_link import PtyLink
 
     return PtyLink(target.partition(":")[2], SETTLE)

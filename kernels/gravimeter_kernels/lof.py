@@ -7,10 +7,10 @@ included. Sorted arrays are padded at both ends, so that the loops have no edge 
 
 import numpy as np
 
-from kernels.codes import LARGEST
-from kernels.compiler import Floats, Ints, entry, inner
-from kernels.ordering import rank
-from kernels.workspace import (
+from gravimeter_kernels.codes import LARGEST
+from gravimeter_kernels.compiler import Floats, Ints, entry, inner
+from gravimeter_kernels.ordering import rank
+from gravimeter_kernels.workspace import (
     COUNT,
     DENSITY,
     INT_ROWS,
