@@ -20,12 +20,10 @@ from gravimeter.readers import layout as layouts
 from gravimeter.readers import meaning, vendors
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.readers.layout import Layout, is_blank, split
-from gravimeter.readers.plain import PlainReader
 from gravimeter.readers.stream import Block
 from gravimeter.settings import Input
 
 FEW_LINES = 3000  # a shorter file is read sooner than Arrow is imported
-FEW_BYTES = 1 << 20  # a shorter file is not worth compiling the plain reader for
 SMALLEST_PART = 32  # lines; a block with a bad row is divided down to this
 AHEAD = 4  # blocks
 
@@ -75,12 +73,9 @@ class _Table:
         self._width = len(layout.sample[0])
         self._needed = max([*rows.roles.values(), *extras]) + 1
         self._is_large = False
-        self._plain: PlainReader | None = None
 
     def parts(self, body: Block, later: Iterator[Block]) -> Iterator[Part]:
         self._is_large = body.line_ends >= FEW_LINES
-        if len(body.data) > FEW_BYTES and not self._extras:
-            self._plain = PlainReader(self._layout, self._rows)
         previous = body
         for block, parsed in self._parsed_ahead(itertools.chain([body], later)):
             unended = None
@@ -104,11 +99,6 @@ class _Table:
 
         return BulkReader(self._layout, self._rows, self._extras)
 
-    def _parse(self, block: Block) -> Any:
-        """Drops, an Arrow table or None: by the fastest reader that takes every row."""
-        drops = self._plain.read(block) if self._plain else None
-        return self._bulk.parse(block) if drops is None else drops
-
     def _parsed_ahead(self, blocks: Iterator[Block]) -> Iterator[tuple[Block, Any]]:
         """Threads read and parse the next blocks while the pipeline works on this one."""
         if not self._is_large:
@@ -118,7 +108,7 @@ class _Table:
 
             def fetch() -> tuple[Block, Future[Any]] | None:
                 block = next(blocks, None)
-                return block and (block, parsing.submit(self._parse, block))
+                return block and (block, parsing.submit(self._bulk.parse, block))
 
             waiting = deque(reading.submit(fetch) for _ in range(AHEAD))
             try:
@@ -132,7 +122,7 @@ class _Table:
         """At once if it is well formed; else in eighths, down to the rows that need reporting."""
         if parsed is not None:
             try:
-                yield (parsed, {}) if isinstance(parsed, np.ndarray) else self._bulk.convert(parsed)
+                yield self._bulk.convert(parsed)
                 return
             except InputError:
                 raise
@@ -145,7 +135,7 @@ class _Table:
         while block.data:
             part, block = block.cut(block.data.find(b"\n", min(size, len(block.data) - 1)) + 1)
             if block.data or len(part.data) < 7 * size:
-                yield from self._read(part, self._parse(part))
+                yield from self._read(part, self._bulk.parse(part))
             else:  # one long line, which dividing would not shorten
                 yield self._by_row(part)
 

@@ -1,4 +1,4 @@
-"""Each form is tried with each reader: row by row, with Arrow, and with the plain reader first."""
+"""Each form is tried with each reader: row by row, and with Arrow."""
 
 import gzip
 from datetime import UTC, datetime, timedelta, timezone
@@ -15,10 +15,8 @@ PLAIN = "{group},{t:%Y-%m-%dT%H:%M:%SZ},{g:.3f}"
 HEADER = "group,time,gravity"
 
 
-@pytest.fixture(params=["by row", "in bulk", "plain"])
+@pytest.fixture(params=["by row", "in bulk"])
 def write(request, tmp_path, monkeypatch):
-    if request.param == "plain":
-        monkeypatch.setattr(table, "FEW_BYTES", 0)
     if request.param != "by row":
         monkeypatch.setattr(table, "FEW_LINES", 0)
         monkeypatch.setattr(stream, "BLOCK", 25_000)
