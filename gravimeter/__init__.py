@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from gravimeter.core.results import Campaign, Group
     from gravimeter.core.scores import lof
     from gravimeter.core.tide import earth_tide
-    from gravimeter.recorded.replaying import Replay, replay
+    from gravimeter.recorded.replay import Replay, replay
     from gravimeter.screening.rows import Screening, screen
 else:
     # Loaded on first use, so that a subscriber never waits for Numba.
@@ -46,7 +46,7 @@ else:
         "core.results": ("Campaign", "Group"),
         "core.scores": ("lof",),
         "core.tide": ("earth_tide",),
-        "recorded.replaying": ("Replay", "replay"),
+        "recorded.replay": ("Replay", "replay"),
         "screening.rows": ("Screening", "screen"),
     }
 

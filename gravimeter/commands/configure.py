@@ -7,7 +7,7 @@ import click
 from gravimeter import config as files
 from gravimeter import settings
 from gravimeter.commands import options
-from gravimeter.views.text import printable
+from gravimeter.views.text.formatting import printable
 
 
 @click.group()

@@ -52,7 +52,7 @@ def demo(web: bool, groups: int | None) -> None:
     import webbrowser
 
     from gravimeter.commands.watch import live_page
-    from gravimeter.views.board import Board
+    from gravimeter.views.live.board import Board
 
     groups = groups or (WEB_GROUPS if web else GROUPS)
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:

@@ -14,7 +14,7 @@ import click
 from gravimeter import __version__
 from gravimeter.commands import configure, demo, replay, screen, serve, simulate, watch
 from gravimeter.errors import GravimeterError, SettingsError
-from gravimeter.views.text import printable
+from gravimeter.views.text.formatting import printable
 
 
 class _Commands(click.Group):

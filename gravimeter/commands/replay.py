@@ -48,11 +48,11 @@ def replay(
     """
     from gravimeter.commands.outputs import written
     from gravimeter.readers.inputs import expand
-    from gravimeter.recorded.comparing import Comparer
-    from gravimeter.recorded.replaying import run
-    from gravimeter.views import exports, summary
-    from gravimeter.views import report as reports
-    from gravimeter.views.gathering import Gatherer
+    from gravimeter.recorded.comparison import Comparer
+    from gravimeter.recorded.replay import run
+    from gravimeter.views.report import page as reports
+    from gravimeter.views.report.report_data import Gatherer
+    from gravimeter.views.text import exports, summary
 
     given, inputs = options.given(values), expand(files)
     with written([out, drops, report], [*inputs, values["config"]]) as outputs:

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from gravimeter.commands import options
-from gravimeter.views import text
+from gravimeter.views.text import formatting
 
 if TYPE_CHECKING:
     from gravimeter.screening.rows import Screening
@@ -78,12 +78,12 @@ def screen(
 def _print(result: "Screening") -> None:
     header, *rows = result.model.table()
     figures = [[name, *(f"{cell:.12g}" for cell in cells)] for name, *cells in rows]
-    click.echo(text.table([header, *figures]))
+    click.echo(formatting.table([header, *figures]))
     count = len(result.rejected_rows)
-    click.echo(f"\n{count:,} of {text.counted(result.rows, 'row')} rejected")
+    click.echo(f"\n{count:,} of {formatting.counted(result.rows, 'row')} rejected")
     for row in result.rejected_rows[:MOST_SHOWN]:
         causes = ", ".join(f"{name} ({grade})" for name, grade in result.cause(row).items())
-        click.echo(text.printable(f"row {row}: {causes}"))
+        click.echo(formatting.printable(f"row {row}: {causes}"))
     if count > MOST_SHOWN:
         click.echo(f"... and {count - MOST_SHOWN:,} more; --json lists them all")
 

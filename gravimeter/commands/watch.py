@@ -10,10 +10,10 @@ import msgspec
 
 from gravimeter.commands import options
 from gravimeter.errors import ServiceError
-from gravimeter.views import text
+from gravimeter.views.text import formatting
 
 if TYPE_CHECKING:
-    from gravimeter.views.board import Board
+    from gravimeter.views.live.board import Board
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +37,8 @@ def watch(endpoint: str, web: bool, port: int, keys: str | None) -> None:
       gravimeter watch tcp://127.0.0.1:5556 --web
     """
     from gravimeter.protocol import endpoints
-    from gravimeter.views import terminal
-    from gravimeter.views.board import RECENT_GROUPS, Board
+    from gravimeter.views.live import terminal
+    from gravimeter.views.live.board import RECENT_GROUPS, Board
 
     endpoints.parse(endpoint)
     board = Board(endpoint, keys)
@@ -55,7 +55,7 @@ def watch(endpoint: str, web: bool, port: int, keys: str | None) -> None:
 
 @contextlib.contextmanager
 def live_page(board: "Board", port: int) -> Iterator[str]:
-    from gravimeter.views.live import LivePage
+    from gravimeter.views.live.page import LivePage
 
     with LivePage(board, port) as server:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
@@ -93,12 +93,12 @@ def status(
       gravimeter status --json --max-age 18000
     """
     from gravimeter.client.subscription import read_status
-    from gravimeter.views.board import judge, status_facts
+    from gravimeter.views.live.board import judge, status_facts
 
     state = read_status(endpoint, keys, timeout)
     banner = judge(state)
     facts = [("State", banner.text), *status_facts(state)]
-    click.echo(msgspec.json.encode(state) if as_json else text.facts(facts))
+    click.echo(msgspec.json.encode(state) if as_json else formatting.facts(facts))
     if banner.level == "alarm":
         raise ServiceError(banner.text)
     age = state.uptime if state.last_drop_age is None else state.last_drop_age

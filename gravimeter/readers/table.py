@@ -16,8 +16,8 @@ from gravimeter.core.drops import Drops
 from gravimeter.errors import InputError
 from gravimeter.parsing.columns import RowReader
 from gravimeter.parsing.times import Clock
+from gravimeter.readers import infer_columns, vendors
 from gravimeter.readers import layout as layouts
-from gravimeter.readers import meaning, vendors
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.readers.layout import Layout, is_blank, split
 from gravimeter.readers.stream import Block
@@ -44,14 +44,14 @@ def read_table(
             first.data + b"".join(block.data for block in itertools.islice(later, 1)), 1
         )
     layout = layouts.find(
-        first.data, settings.separator, functools.partial(meaning.names_gravity, settings)
+        first.data, settings.separator, functools.partial(infer_columns.names_gravity, settings)
     )
     layout = layouts.with_units_row(layout)
     if not layout.sample:
         raise InputError("it has a header, but no rows")
     vendor = vendors.recognise(layout.headers, path)
     source.format, source.station = (vendor.name, vendor.station) if vendor else ("table", None)
-    rows = meaning.interpret(layout, vendor, settings, clock, source)
+    rows = infer_columns.interpret(layout, vendor, settings, clock, source)
     extras = [*vendor.terms.values(), *filter(None, [vendor.verdict])] if vendor else []
     body = first.cut(len(first.data) - len(first.data.split(b"\n", layout.skip)[-1]))[1]
 

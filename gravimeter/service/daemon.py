@@ -20,9 +20,9 @@ from gravimeter.service.intake import Intake
 from gravimeter.service.link import Link
 from gravimeter.service.notify import notify
 from gravimeter.service.outlets import Outlets, checked_endpoint
+from gravimeter.service.precompile import Warming
 from gravimeter.service.recorder import Recorder
 from gravimeter.service.serial_link import SerialLink
-from gravimeter.service.warming import Warming
 from gravimeter.service.zmq_link import ZmqLink
 from gravimeter.settings import Settings
 from gravimeter.store.writing import StoreWriter

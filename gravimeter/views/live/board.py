@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gravimeter.client.feed import Feed
 from gravimeter.errors import StoreChanged
 from gravimeter.protocol.messages import DropMessage, GroupMessage, Message, Status
-from gravimeter.views.text import counted, duration
+from gravimeter.views.text.formatting import counted, duration
 
 RECENT_GROUPS, RECENT_DROPS = 200, 1000
 GONE = 3.0  # s without a status

@@ -4,8 +4,8 @@ import logging
 import time
 
 from gravimeter.protocol.messages import GroupMessage
-from gravimeter.views import text
-from gravimeter.views.board import RECENT_GROUPS, Board, status_facts
+from gravimeter.views.live.board import RECENT_GROUPS, Board, status_facts
+from gravimeter.views.text import formatting
 
 STYLES = {"ok": "bold green", "warning": "bold black on yellow", "alarm": "bold white on red"}
 MARKS = {"ok": "OK", "warning": "WARNING", "alarm": "ALARM"}
@@ -17,12 +17,12 @@ log = logging.getLogger(__name__)
 
 def print_groups(board: Board) -> None:
     """One line a group on standard output; the header and alarms go to standard error."""
-    log.info("%s", text.group_line(text.GROUP_HEADER))
+    log.info("%s", formatting.group_line(formatting.GROUP_HEADER))
     alarmed = False
     for messages in board.follow(PIPED_HISTORY, with_drops=False):
         for message in messages:
             if isinstance(message, GroupMessage):
-                print(text.group_line(text.group_cells(message)), flush=True)
+                print(formatting.group_line(formatting.group_cells(message)), flush=True)
         banner = board.banner()
         if alarmed != (banner.level == "alarm"):
             alarmed = not alarmed
@@ -43,20 +43,24 @@ def show(board: Board) -> None:
             drawn, banner, status = time.monotonic(), board.banner(), board.status
             parts: list[Text | ProgressBar] = [
                 Text(
-                    f" {MARKS[banner.level]}  {text.printable(banner.text)} ", STYLES[banner.level]
+                    f" {MARKS[banner.level]}  {formatting.printable(banner.text)} ",
+                    STYLES[banner.level],
                 )
             ]
             if status:
                 bar = ProgressBar(
                     status.open_size or max(status.open_drops, 1), status.open_drops, 50
                 )
-                parts += [Text(f"\n{text.facts(status_facts(status))}\n"), bar, Text()]
+                parts += [Text(f"\n{formatting.facts(status_facts(status))}\n"), bar, Text()]
             room = max(live.console.height - 14, 1)
-            rows = [text.GROUP_HEADER, *map(text.group_cells, list(board.groups)[: -room - 1 : -1])]
+            rows = [
+                formatting.GROUP_HEADER,
+                *map(formatting.group_cells, list(board.groups)[: -room - 1 : -1]),
+            ]
             lines = (
-                text.narrow_group_lines(rows)
+                formatting.narrow_group_lines(rows)
                 if live.console.width < 110
-                else map(text.group_line, rows)
+                else map(formatting.group_line, rows)
             )
             parts.append(Text("\n" + "\n".join(lines), no_wrap=True, overflow="ellipsis"))
             live.update(Group(*parts), refresh=True)

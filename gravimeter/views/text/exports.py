@@ -8,7 +8,7 @@ import numpy as np
 
 from gravimeter.core.pipeline import Closed
 from gravimeter.core.results import EARLIEST, REASONS, Group, flag_names
-from gravimeter.recorded.replaying import Observer, Replay
+from gravimeter.recorded.replay import Observer, Replay
 from gravimeter.settings import Settings
 from gravimeter_kernels.codes import NONE
 

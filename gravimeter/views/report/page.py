@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gravimeter.recorded.comparing import Comparison
-from gravimeter.recorded.replaying import Replay
-from gravimeter.views import figures, pages, studies, summary, text
-from gravimeter.views.figures import Figure, Means
-from gravimeter.views.gathering import Gatherer
-from gravimeter.views.pages import Html, tag
+from gravimeter.recorded.comparison import Comparison
+from gravimeter.recorded.replay import Replay
+from gravimeter.views.report import campaign_figures
+from gravimeter.views.report.report_data import Gatherer
+from gravimeter.views.text import formatting, summary
+from gravimeter.views.web import figures, markup
+from gravimeter.views.web.figures import Figure, Means
+from gravimeter.views.web.markup import Html, tag
 from gravimeter_kernels.records import GROUP
 
 MOST_DRAWN = 2500  # groups in a figure
@@ -33,7 +35,7 @@ def render(replay: Replay, gathered: Gatherer, comparison: Comparison | None) ->
         tag(
             "p", "The weighted mean of the groups, with its standard uncertainty.", class_="caption"
         ),
-        pages.facts(summary.result_facts(replay)),
+        markup.facts(summary.result_facts(replay)),
         tag(
             "section",
             tag("h2", "Needs attention"),
@@ -51,9 +53,9 @@ def render(replay: Replay, gathered: Gatherer, comparison: Comparison | None) ->
             for heading, caption, figure in sections
         ),
         *_tables(replay, comparison),
-        pages.data("figures", [figure for _, _, figure in sections]),
+        markup.data("figures", [figure for _, _, figure in sections]),
     ]
-    return pages.page(f"{name}: gravity report", body, "report.js")
+    return markup.page(f"{name}: gravity report", body, "report.js")
 
 
 def _sections(replay: Replay, gathered: Gatherer) -> Iterator[Section]:
@@ -102,32 +104,41 @@ def _sections(replay: Replay, gathered: Gatherer) -> Iterator[Section]:
     yield (
         "Box plots",
         caption + thinned,
-        studies.box_plots(groups["seq"][drawn], boxes, gathered.outlying.points(), origin),
+        campaign_figures.box_plots(groups["seq"][drawn], boxes, gathered.outlying.points(), origin),
     )
     if gathered.bin_scale:
         beyond = int(gathered.histogram[:, [0, -1]].sum())
         caption = (
             "The normal curve has the usual scatter of a group. Beyond the axis:"
-            f" {text.counted(beyond, 'drop')}."
+            f" {formatting.counted(beyond, 'drop')}."
         )
-        yield "Histogram", caption, studies.histogram(gathered.histogram, gathered.bin_scale)
+        yield (
+            "Histogram",
+            caption,
+            campaign_figures.histogram(gathered.histogram, gathered.bin_scale),
+        )
     if result.allan:
         yield (
             "Allan deviation",
             "Of the kept drops, and of the groups that are used.",
-            studies.allan(result.allan),
+            campaign_figures.allan(result.allan),
         )
     if gathered.terms:
         caption = "Those that the input held already are included."
         yield (
             "Corrections",
             caption,
-            studies.corrections({name: sample.records for name, sample in gathered.terms.items()}),
+            campaign_figures.corrections(
+                {name: sample.records for name, sample in gathered.terms.items()}
+            ),
         )
     if len(gathered.disturbed) > 5:
         group = next(replay.pages(int(gathered.disturbed["seq"][0]) - 1))[0]
-        name, threshold = text.group_name(group.seq, group.group), replay.settings["threshold"]
-        heat_map, sweep = studies.views_of_k(
+        name, threshold = (
+            formatting.group_name(group.seq, group.group),
+            replay.settings["threshold"],
+        )
+        heat_map, sweep = campaign_figures.views_of_k(
             gathered.disturbed, threshold, round(group.mean or origin)
         )
         yield (
@@ -173,12 +184,14 @@ def _to_draw(groups: Any, three_sigma: Any) -> Any:
 def _tables(replay: Replay, comparison: Comparison | None) -> Iterator[Html]:
     if comparison:
         header, *rows = summary.comparison_rows(comparison)
-        yield tag("section", tag("h2", "Methods compared"), pages.table(header, rows))
-    groups = pages.table(
-        text.GROUP_HEADER, summary.group_rows(replay, MOST_ROWS, ENDS), "numbers groups"
+        yield tag("section", tag("h2", "Methods compared"), markup.table(header, rows))
+    groups = markup.table(
+        formatting.GROUP_HEADER, summary.group_rows(replay, MOST_ROWS, ENDS), "numbers groups"
     )
     if len(replay.records) > LONG_TABLE:
-        groups = tag("details", tag("summary", text.counted(len(replay.records), "group")), groups)
+        groups = tag(
+            "details", tag("summary", formatting.counted(len(replay.records), "group")), groups
+        )
     yield tag("section", tag("h2", "Groups"), groups)
     settings = [
         (name, str(value)) for name, value in replay.settings.items() if value not in (None, (), {})
@@ -193,7 +206,7 @@ def _tables(replay: Replay, comparison: Comparison | None) -> Iterator[Html]:
     yield tag(
         "section",
         tag("h2", "Settings"),
-        pages.facts([("gravimeter", replay.version), *settings, *earlier]),
+        markup.facts([("gravimeter", replay.version), *settings, *earlier]),
     )
     inputs = [
         [
@@ -208,5 +221,5 @@ def _tables(replay: Replay, comparison: Comparison | None) -> Iterator[Html]:
     yield tag(
         "section",
         tag("h2", "Inputs"),
-        pages.table(["name", "read as", "drops", "unreadable", "SHA-256"], inputs, "inputs"),
+        markup.table(["name", "read as", "drops", "unreadable", "SHA-256"], inputs, "inputs"),
     )

@@ -7,10 +7,10 @@ import numpy as np
 from gravimeter.core.corrections import FIELDS, Corrector
 from gravimeter.core.pipeline import Closed
 from gravimeter.readers.batches import Batch
-from gravimeter.recorded.comparing import rejudged
-from gravimeter.recorded.replaying import Observer
+from gravimeter.recorded.comparison import rejudged
+from gravimeter.recorded.replay import Observer
 from gravimeter.settings import Settings
-from gravimeter.views.figures import POINT
+from gravimeter.views.web.figures import POINT
 from gravimeter_kernels import tukey
 from gravimeter_kernels.codes import LARGEST, NONE, Reason
 

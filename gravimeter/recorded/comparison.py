@@ -10,7 +10,7 @@ from gravimeter.core.pipeline import Closed
 from gravimeter.core.rejection import rule
 from gravimeter.core.results import REASONS, Campaign
 from gravimeter.core.stability import Stability
-from gravimeter.recorded.replaying import Observer, Replay
+from gravimeter.recorded.replay import Observer, Replay
 from gravimeter.settings import METHODS, Settings
 from gravimeter_kernels.codes import COLUMNS, FLAGS, N_KEPT, NONE, Flag, Reason
 from gravimeter_kernels.compiler import Records

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gravimeter.core.results import EARLIEST, REASONS
-from gravimeter.views.scale import Scale, spaced
+from gravimeter.views.web.scale import Scale, spaced
 
 Figure = dict[str, Any]
 

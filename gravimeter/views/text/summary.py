@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gravimeter.core.results import EARLIEST, FLAG_MEANINGS
-from gravimeter.views import text
-from gravimeter.views.text import counted, figure, group_name, when
+from gravimeter.views.text import formatting
+from gravimeter.views.text.formatting import counted, figure, group_name, when
 from gravimeter_kernels.codes import NONE, Flag
 
 if TYPE_CHECKING:
-    from gravimeter.recorded.comparing import Comparison
-    from gravimeter.recorded.replaying import Replay
+    from gravimeter.recorded.comparison import Comparison
+    from gravimeter.recorded.replay import Replay
 
 MOST_NAMED = 10
 MOST_ROWS = 500  # of groups on a terminal; beyond that, the first and last ENDS
@@ -137,18 +137,18 @@ def group_rows(replay: "Replay", most: int, ends: int) -> Iterator[list[str] | s
         if start:
             yield f"... {count - 2 * ends:,} more groups; --out writes them all"
         for group in (group for page in replay.pages(start, stop) for group in page):
-            *cells, flags = text.group_cells(group)
+            *cells, flags = formatting.group_cells(group)
             yield [*cells, f"{flags} (left out)".strip() if group.seq in left_out else flags]
 
 
 def render(replay: "Replay") -> str:
     rows = [
-        row if isinstance(row, str) else text.group_line(row)
+        row if isinstance(row, str) else formatting.group_line(row)
         for row in group_rows(replay, MOST_ROWS, ENDS)
     ]
     parts = [
-        "\n".join([text.group_line(text.GROUP_HEADER), *rows]),
-        text.facts([("Gravity", headline(replay)), *result_facts(replay)]),
+        "\n".join([formatting.group_line(formatting.GROUP_HEADER), *rows]),
+        formatting.facts([("Gravity", headline(replay)), *result_facts(replay)]),
     ]
     if notes := list(attention(replay)):
         parts.append("\n".join(["Needs attention", *(f"- {note}" for note in notes)]))
@@ -164,7 +164,7 @@ def comparison_rows(comparison: "Comparison") -> list[list[str]]:
 
 
 def render_comparison(comparison: "Comparison") -> str:
-    parts = [text.table(comparison_rows(comparison))]
+    parts = [formatting.table(comparison_rows(comparison))]
     if comparison.n_disagreements is not None:
         parts.append(
             "Our verdict differs from the vendor's on"
@@ -181,5 +181,7 @@ def render_comparison(comparison: "Comparison") -> str:
             ]
             for drop in comparison.disagreements
         ]
-        parts.append(text.table([["", "drop", "from the mean (µGal)", "ours", "vendor"], *rows]))
+        parts.append(
+            formatting.table([["", "drop", "from the mean (µGal)", "ours", "vendor"], *rows])
+        )
     return "\n\n".join(parts)

@@ -7,7 +7,8 @@ import numpy as np
 
 from gravimeter.core.rejection import reduce_group
 from gravimeter.core.results import REASONS, AllanPoint
-from gravimeter.views.figures import (
+from gravimeter.views.report.report_data import BINS, EXTREME, MILD
+from gravimeter.views.web.figures import (
     BLUE,
     GREY,
     ORANGE,
@@ -20,8 +21,7 @@ from gravimeter.views.figures import (
     timeline,
     titled,
 )
-from gravimeter.views.gathering import BINS, EXTREME, MILD
-from gravimeter.views.scale import Scale
+from gravimeter.views.web.scale import Scale
 
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 COLOURS = (BLUE, ORANGE, "#00795c", RED, "#7a4fa3", GREY)

@@ -15,10 +15,11 @@ import numpy as np
 from gravimeter.core.results import REASONS
 from gravimeter.errors import ServiceError
 from gravimeter.protocol.messages import DropMessage, GroupMessage, Status
-from gravimeter.views import figures, pages, text
-from gravimeter.views.board import Board, status_facts
-from gravimeter.views.figures import POINT, Figure, Means
-from gravimeter.views.pages import tag
+from gravimeter.views.live.board import Board, status_facts
+from gravimeter.views.text import formatting
+from gravimeter.views.web import figures, markup
+from gravimeter.views.web.figures import POINT, Figure, Means
+from gravimeter.views.web.markup import tag
 
 OWN_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 TABLE_ROWS = 20
@@ -46,14 +47,14 @@ class LivePage(ThreadingHTTPServer):
             *plots,
             tag("section", tag("h2", "Recent groups"), tag("div", id="groups")),
         ]
-        self.page = pages.page("gravimeter: live", body, "live.js")
+        self.page = markup.page("gravimeter: live", body, "live.js")
 
     def state(self, known: str) -> bytes:
         """The figures and the table are sent only if they differ from the `known` ones."""
         board = self.board
         stamp = f"{id(self)}-{board.changes}"
         state: dict[str, Any] = {"banner": board.banner()._asdict(), "stamp": stamp}
-        state["facts"] = pages.facts(status_facts(board.status) if board.status else [])
+        state["facts"] = markup.facts(status_facts(board.status) if board.status else [])
         if stamp != known:
             state["figures"], state["groups"] = _drawn(board, board.changes)
         return msgspec.json.encode(state, enc_hook=str.__str__)
@@ -69,8 +70,8 @@ def _drawn(board: Board, changes: int) -> tuple[list[Figure], str]:
         figures.means([means], origin),
         figures.precisions([means]),
     ]
-    rows = map(text.group_cells, groups[: -TABLE_ROWS - 1 : -1])
-    return plots, pages.table(text.GROUP_HEADER, rows, "numbers groups")
+    rows = map(formatting.group_cells, groups[: -TABLE_ROWS - 1 : -1])
+    return plots, markup.table(formatting.GROUP_HEADER, rows, "numbers groups")
 
 
 def _means(groups: Sequence[GroupMessage]) -> Means:

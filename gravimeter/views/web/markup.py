@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from gravimeter.views.text import printable
+from gravimeter.views.text.formatting import printable
 
 ASSETS = Path(__file__).parent / "assets"
 

@@ -1,0 +1,1 @@
+"""A running service, in a terminal or on a web page."""
