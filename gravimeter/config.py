@@ -9,8 +9,7 @@ from typing import Any
 
 from gravimeter.errors import SettingsError, suggestion
 from gravimeter.settings import Settings, declared
-
-PATHS = ("store", "keys")  # relative to the file, wherever the command is run
+from gravimeter.settings.declaring import PATHS
 
 
 def given_settings(path: str | Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,7 +34,7 @@ def _read(path: str | Path) -> dict[str, Any]:
         for name, value in table.items():
             if name not in declared() or declared()[name].section != section:
                 raise SettingsError(f"{path}: {_misplaced(name)}")
-            is_path = name in PATHS and isinstance(value, str)
+            is_path = declared()[name].metavar in PATHS and isinstance(value, str)
             given[name] = str(Path(path).parent / Path(value).expanduser()) if is_path else value
     return given
 

@@ -45,12 +45,14 @@ def _option(name: str) -> Callable[[F], F]:
             flag,
             name,
             multiple=True,
-            metavar="NAME=UGAL,..." if isinstance(default, dict) else "GROUP,...",
+            metavar=setting.metavar,
             help=description,
         )
     if setting.choices:
         description += f" One of {', '.join(setting.choices)}."
-    metavar = "TEXT" if isinstance(setting.example or default, str) else "NUMBER"
+    metavar = setting.metavar or (
+        "TEXT" if isinstance(setting.example or default, str) else "NUMBER"
+    )
     return click.option(
         flag,
         name,

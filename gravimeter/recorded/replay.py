@@ -19,7 +19,7 @@ from gravimeter.errors import InputError, quoted
 from gravimeter.parsing import units
 from gravimeter.readers import inputs
 from gravimeter.readers.batches import Batch, Source
-from gravimeter.settings import REDUCING, Settings
+from gravimeter.settings import Settings
 from gravimeter_kernels.codes import NONE
 from gravimeter_kernels.compiler import Records
 from gravimeter_kernels.records import GROUP, REJECTED
@@ -55,8 +55,8 @@ class Replay:
         self.precision, self.uncertainty = campaign.precision, campaign.uncertainty
         self.records, self.setups, self._rejected = records, setups, rejected
         self.repeated = repeated
-        self.settings = used[-1].flat(*REDUCING, "campaign")
-        self.earlier_settings = [earlier.flat(*REDUCING) for earlier in used[:-1]]
+        self.settings = used[-1].reducing() | used[-1].flat("campaign")
+        self.earlier_settings = [earlier.reducing() for earlier in used[:-1]]
 
     @functools.cached_property
     def groups(self) -> list[Group]:

@@ -16,7 +16,7 @@ from gravimeter.core import drops as make
 from gravimeter.core.drops import Drops
 from gravimeter.core.results import Group, describe, moment
 from gravimeter.protocol.messages import VERSION, DropMessage, GroupMessage
-from gravimeter.settings import REDUCING, Settings
+from gravimeter.settings import Settings
 from gravimeter.store.writing import LONGEST_KEPT, Row, StoreWriter
 from gravimeter_kernels.codes import NONE, Kind
 from gravimeter_kernels.records import DROP, REMEMBERED_DROPS, REMEMBERED_GROUPS
@@ -148,7 +148,7 @@ class Recorder:
         try:
             if self.failure:
                 self._store.reclaim()
-            self._settings_id = self._store.adopt(self._settings.flat(*REDUCING))
+            self._settings_id = self._store.adopt(self._settings.reducing())
             while self.backlog:
                 self._store.commit(self.backlog[:PAGE])
                 del self.backlog[:PAGE]

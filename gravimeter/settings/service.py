@@ -1,0 +1,49 @@
+"""The settings of the section [service]."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from gravimeter.settings.declaring import about, between
+
+DEFAULT_ENDPOINT = "tcp://127.0.0.1:5556"
+
+
+class Service(Struct, frozen=True):
+    """The link to the instrument, the store, and the subscribers."""
+
+    source: Annotated[
+        str | None,
+        about(
+            "A serial device, a pyserial URL, or the instrument's ZMQ PUB endpoint.", "/dev/ttyUSB0"
+        ),
+    ] = None
+    baud: Annotated[int, between(50, 20_000_000), about("The serial port's speed.")] = 115200
+    framing: Annotated[
+        str, Meta(pattern="^[5-8][NEOMS][12]$"), about("Its data bits, parity and stop bits.")
+    ] = "8N1"
+    reply: Annotated[
+        bool, about("Answer the instrument on its link, with $ACK and $GRP frames.")
+    ] = False
+    silence: Annotated[
+        float, Meta(gt=0), about("Seconds without a drop, with the link up, that close a group.")
+    ] = 600.0
+    store: Annotated[
+        str | None,
+        about(
+            "The SQLite file. Unset: drops.sqlite in the user's data folder.",
+            "drops.sqlite",
+            metavar="FILE",
+        ),
+    ] = None
+    publish: Annotated[str, about("The ZMQ endpoint for results; history is on the next port.")] = (
+        DEFAULT_ENDPOINT
+    )
+    keys: Annotated[
+        str | None,
+        about(
+            "The folder made by `gravimeter keys`. Needed to publish beyond loopback.",
+            "keys",
+            metavar="FOLDER",
+        ),
+    ] = None
