@@ -17,7 +17,8 @@ from bench import rig
 from bench.recordings import drops
 from gravimeter import settings
 from gravimeter.commands.main import commands
-from gravimeter.core.results import FLAG_MEANINGS, REASONS
+from gravimeter.core.meanings import FLAG_MEANINGS
+from gravimeter.core.results import REASONS
 from gravimeter.protocol import messages
 
 ROOT = Path(__file__).parent.parent

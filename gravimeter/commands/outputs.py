@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gravimeter.errors import GravimeterError, SettingsError
-from gravimeter.readers.vendors import OWN_FILES
+from gravimeter.readers.micro_g import OWN_FILES
 from gravimeter.store.schema import MAGIC
 
 

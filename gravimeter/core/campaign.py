@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 
 from gravimeter.core import levels
-from gravimeter.core.results import Campaign, LeftOut, Setup, Step, moment
+from gravimeter.core.results import Campaign, LeftOut, Step, moment
+from gravimeter.core.setup import Setup
 from gravimeter.core.stability import Stability
 from gravimeter.errors import SettingsError, quoted
 from gravimeter.settings import Result
 from gravimeter_kernels.codes import FEWEST_DROPS, NONE, Flag
-from gravimeter_kernels.compiler import Floats, Records
+from gravimeter_kernels.records import Floats, Groups
 
 USED, EXCLUDED, EMPTY, TWO_LEVELS, UNCORRECTED, OFF = range(6)
 FATES = ("used", "excluded", "empty", "two-levels", "uncorrected", "off")
 
 
 def combine(
-    groups: Records, setups: Sequence[Setup], settings: Result, stability: Stability
+    groups: Groups, setups: Sequence[Setup], settings: Result, stability: Stability
 ) -> Campaign:
     fates = _choose(groups, setups, settings)
     used = groups[fates == USED]
@@ -34,7 +35,7 @@ def combine(
         total = None if uncertainty is None else math.hypot(uncertainty, *settings.budget.values())
 
     under = [setups[place] for place in np.unique(used["setup"] if len(used) else groups["setup"])]
-    heights = {setup.height_cm for setup in under}
+    heights = {setup.corrector.height_cm for setup in under}
     return Campaign(
         mean=mean,
         scatter=scatter,
@@ -48,11 +49,11 @@ def combine(
         n_kept=int(groups["n_kept"].sum()),
         start=moment(np.fmin.reduce(groups["start"])),
         end=moment(np.fmax.reduce(groups["end"])),
-        methods=tuple(dict.fromkeys(setup.method for setup in under)),
+        methods=tuple(dict.fromkeys(setup.settings.rejection.method for setup in under)),
         corrections=tuple(
             name
-            for name in under[0].corrections
-            if all(name in setup.corrections for setup in under)
+            for name in under[0].corrector.names
+            if all(name in setup.corrector.names for setup in under)
         ),
         height_cm=heights.pop() if len(heights) == 1 else None,
         left_out=tuple(LeftOut(*_names(groups[i]), FATES[fates[i]]) for i in np.flatnonzero(fates)),
@@ -64,19 +65,18 @@ def combine(
     )
 
 
-def _names(group: Records) -> tuple[int, int | None]:
+def _names(group: Any) -> tuple[int, int | None]:
     return int(group["seq"]), None if group["group"] == NONE else int(group["group"])
 
 
-def _choose(groups: Records, setups: Sequence[Setup], settings: Result) -> Any:
+def _choose(groups: Groups, setups: Sequence[Setup], settings: Result) -> Any:
     """Each group's fate."""
     fates = np.where(groups["n_kept"] == 0, EMPTY, USED)
     for choice in settings.exclude:
         fates[_named(groups, str(choice))] = EXCLUDED
-    applied = np.array([len(setup.corrections) for setup in setups])[groups["setup"]]
     doubts = {
         TWO_LEVELS: groups["flags"] & Flag.TWO_LEVELS > 0,
-        UNCORRECTED: (groups["flags"] & Flag.UNCORRECTED > 0) & (applied < applied.max()),
+        UNCORRECTED: groups["lacking"] != np.bitwise_and.reduce(groups["lacking"]),
     }
     for fate, doubtful in doubts.items():
         if (~doubtful & (fates == USED)).any():  # with nothing better, a doubtful group must do
@@ -87,7 +87,7 @@ def _choose(groups: Records, setups: Sequence[Setup], settings: Result) -> Any:
     return fates
 
 
-def _named(groups: Records, choice: str) -> Any:
+def _named(groups: Groups, choice: str) -> Any:
     """The groups that `3`, `5-7` or `@12` stands for."""
     match = re.fullmatch(r"(@?)(\d{1,15})(?:-(\d{1,15}))?", choice.strip())
     if not match:
@@ -103,7 +103,7 @@ def _named(groups: Records, choice: str) -> Any:
     return named
 
 
-def _usual_scatter(groups: Records) -> float:
+def _usual_scatter(groups: Groups) -> float:
     scattered = groups["scatter"] > 0
     for chosen in (scattered & (groups["n_kept"] >= FEWEST_DROPS), scattered):
         if chosen.any():
@@ -111,7 +111,7 @@ def _usual_scatter(groups: Records) -> float:
     return 0.0
 
 
-def _errors(groups: Records) -> tuple[Floats, Floats]:
+def _errors(groups: Groups) -> tuple[Floats, Floats]:
     """Each group's precision and uncertainty, raised where they are too good to be true."""
     usual, scatter, n = _usual_scatter(groups), np.nan_to_num(groups["scatter"]), groups["n_kept"]
     floor = np.where(n < FEWEST_DROPS, usual, usual / 2)

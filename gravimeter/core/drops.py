@@ -1,37 +1,33 @@
-"""Make arrays of drops."""
+"""Make arrays of drops and of other records."""
 
-import math
+import collections
+import functools
 import struct
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from gravimeter_kernels.codes import NONE, Kind
-from gravimeter_kernels.records import DROP
+from gravimeter_kernels.codes import Kind
+from gravimeter_kernels.records import DROP, Drop, Drops, Reading, Table
 
-Drops: TypeAlias = Any  # an array of DROP records
-# Group, drop, size, time, gravity, pressure, and whether the time is zoned: DROP's first fields.
-Reading: TypeAlias = tuple[int, int, int, float, float, float, bool]
+Record = TypeVar("Record")
 
-NOTHING: Reading = (NONE, NONE, 0, math.nan, math.nan, math.nan, True)
-
-# Records are made as bytes, which is several times faster than numpy's way with tuples.
-_READING = struct.Struct("qiiddd?")
-_BLANK = np.zeros(1, DROP)
-_BLANK[0] = (*NOTHING, Kind.DROP.value, NONE, 0, 0.0, 0.0)
-_REST = _BLANK.tobytes()[_READING.size :]
+# Drops are made as bytes, which is several times faster than numpy's way with tuples.
+_READING = struct.Struct("".join(DROP[name].char for name in Reading._fields))
+_DEFAULTS = tuple(getattr(Drop(), name) for name in DROP.names or ())
+_BLANK = np.array([_DEFAULTS], DROP).tobytes()
+_AFTER_READING = _BLANK[_READING.size :]
 
 
 def from_readings(readings: Iterable[Reading]) -> Drops:
-    return np.frombuffer(
-        bytearray().join([_READING.pack(*each) + _REST for each in readings]), DROP
-    )
+    packed = [_READING.pack(*reading) + _AFTER_READING for reading in readings]
+    return from_bytes(bytearray().join(packed), DROP)
 
 
 def blank(count: int) -> Drops:
     """Drops of which nothing is known yet."""
-    return np.frombuffer(bytearray(_BLANK.tobytes()) * count, DROP)
+    return from_bytes(bytearray(_BLANK) * count, DROP)
 
 
 def silence() -> Drops:
@@ -39,3 +35,30 @@ def silence() -> Drops:
     event = blank(1)
     event["kind"] = Kind.SILENCE
     return event
+
+
+def rows(table: Table[Record]) -> Iterator[Record]:
+    """Read-only copies of the records, whose fields are Python's own numbers."""
+    return map(_row_maker(table.dtype.names), table.tolist())
+
+
+@functools.cache
+def _row_maker(names: tuple[str, ...]) -> Any:
+    return functools.partial(tuple.__new__, collections.namedtuple("Row", names))
+
+
+def as_table(records: Any) -> Table[Any]:
+    """Give a structured array its type again, after numpy's functions have lost it."""
+    return cast(Table[Any], records)
+
+
+def from_bytes(data: bytearray, dtype: np.dtype[np.void]) -> Table[Any]:
+    return as_table(np.frombuffer(data, dtype))
+
+
+def zeros(count: int, dtype: np.dtype[np.void]) -> Table[Any]:
+    return as_table(np.zeros(count, dtype))
+
+
+def joined(tables: Sequence[Table[Record]]) -> Table[Record]:
+    return as_table(np.concatenate(tables))

@@ -13,7 +13,7 @@ from gravimeter.core.results import REASONS, flag_names
 from gravimeter.core.scores import as_floats, lof
 from gravimeter.errors import InputError
 from gravimeter_kernels.codes import COLUMNS, FLAGS, LARGEST, N_KEPT, Method
-from gravimeter_kernels.compiler import Codes, Floats, Ints
+from gravimeter_kernels.records import Codes, Floats, Ints
 from gravimeter_kernels.verdict import judge_groups
 
 DROPS_PER_TASK = 10_000  # about as long as a thread takes to start

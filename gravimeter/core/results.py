@@ -1,32 +1,14 @@
 """Results as users and subscribers see them. In JSON, NaN and infinity are null."""
 
 import functools
-import math
-from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any
 
 from msgspec import Struct
 
-from gravimeter_kernels.codes import NONE, Flag, Reason
+from gravimeter_kernels.codes import Flag, Reason
 
 REASONS = tuple(reason.label if reason else "" for reason in Reason)
 EARLIEST = 1e8  # a time before 1973 is a stopwatch's, or an unset clock's: it has no date
-
-FLAG_MEANINGS = {
-    "empty": "no drop was kept",
-    "short": "fewer than 20 valid drops",
-    "no-scatter": "all kept drops are equal",
-    "many-rejected": "15 % or more of the drops were rejected",
-    "run-cut": "a run of consecutive drops was cut out",
-    "two-levels": "two levels, with no clear majority",
-    "noisy": "scatter far above that of recent groups",
-    "offset": "the whole group lies far from recent groups",
-    "continuation": "later drops of a group that had closed",
-    "incomplete": "the instrument's numbers show missing drops",
-    "uncorrected": "a correction was left out: no drop had its input",
-    "interpolated": "a correction was interpolated for drops without its input",
-}
 
 
 @functools.cache
@@ -39,14 +21,6 @@ def moment(seconds: float) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if seconds >= EARLIEST else None
 
 
-class Setup(Struct, frozen=True):
-    """What a group was reduced under."""
-
-    method: str
-    corrections: tuple[str, ...]
-    height_cm: float | None
-
-
 class Rejected(Struct, frozen=True, gc=False):
     drop: int
     """The instrument's number, or else its place in the group, from 1."""
@@ -56,7 +30,7 @@ class Rejected(Struct, frozen=True, gc=False):
     reason: str
 
 
-class Group(Struct, frozen=True, gc=False):
+class Group(Struct, frozen=True, gc=False, kw_only=True):
     """A closed group. A statistic that too few drops cannot give is None."""
 
     seq: int | None
@@ -76,6 +50,32 @@ class Group(Struct, frozen=True, gc=False):
     height_cm: float | None
     flags: tuple[str, ...]
     rejected: tuple[Rejected, ...]
+    station: str | None = None
+
+
+class Progress(Struct, frozen=True):
+    """The running result of the occupation that is being measured."""
+
+    station: str | None
+    n_groups: int
+    mean: float | None
+    uncertainty: float | None
+    target: float | None
+    reached: bool
+
+
+class Provenance(Struct, frozen=True):
+    """What an occupation's value rests on."""
+
+    sources: dict[str, str] = {}
+    """For each correction, where it came from, in words."""
+    pole: str | None = None
+    """`measured` or `predicted`, if the pole came from a table."""
+    effective_height_cm: float | None = None
+    gradient: float | None = None
+    """In µGal/cm, between the effective height and the height that the value refers to."""
+    budget: dict[str, float] = {}
+    """The standard uncertainties that the input or the station's settings give, by name."""
 
 
 class LeftOut(Struct, frozen=True):
@@ -126,38 +126,3 @@ class Campaign(Struct, frozen=True):
     left_out: tuple[LeftOut, ...]
     steps: tuple[Step, ...]
     allan: tuple[AllanPoint, ...]
-
-
-def describe(groups: Any, rejected: Any, setups: Sequence[Setup]) -> Iterator[Group]:
-    """Turn records into results."""
-    drops = [
-        Rejected(drop, _finite(gravity), _finite(corrected), _finite(score), REASONS[reason])
-        for drop, gravity, corrected, score, reason in rejected.tolist()
-    ]
-    first = 0
-    for seq, number, n, kept, missing, flags, _, start, end, *statistics, place in groups.tolist():
-        setup, last = setups[place], first + n - kept
-        mean, scatter, precision, uncertainty = statistics if kept > 1 else map(_finite, statistics)
-        yield Group(
-            seq,
-            None if number == NONE else number,
-            moment(start),
-            moment(end),
-            n,
-            kept,
-            missing,
-            mean,
-            scatter,
-            precision,
-            uncertainty,
-            setup.method,
-            setup.corrections,
-            setup.height_cm,
-            flag_names(flags),
-            tuple(drops[first:last]),
-        )
-        first = last
-
-
-def _finite(number: Any) -> float | None:
-    return number if math.isfinite(number) else None

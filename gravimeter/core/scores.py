@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from gravimeter.errors import InputError, SettingsError
 from gravimeter_kernels.codes import LARGEST
-from gravimeter_kernels.compiler import Floats
 from gravimeter_kernels.lof import score_groups
 from gravimeter_kernels.plane import score_points
+from gravimeter_kernels.records import Floats
 
 _ARRAY, _FLOAT = np.ndarray, np.dtype(np.float64)  # looking a name up in numpy takes 0.1 µs
 

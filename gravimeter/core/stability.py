@@ -7,7 +7,7 @@ import numpy as np
 from gravimeter.core.pipeline import Closed
 from gravimeter.core.results import AllanPoint
 from gravimeter_kernels.allan import add_differences
-from gravimeter_kernels.compiler import Floats, Records
+from gravimeter_kernels.records import Floats, Groups
 
 LEVELS = 17  # enough for the largest group
 FEWEST_PAIRS = 3
@@ -23,7 +23,7 @@ class Stability:
     def add(self, closed: Closed) -> None:
         add_differences(closed.values, closed.reasons, closed.bounds, self._squares, self._pairs)
 
-    def deviations(self, used: Records) -> Iterator[AllanPoint]:
+    def deviations(self, used: Groups) -> Iterator[AllanPoint]:
         several = used[used["n"] > 1]
         interval = _usual((several["end"] - several["start"]) / (several["n"] - 1))
         for level in np.flatnonzero(self._pairs >= FEWEST_PAIRS).tolist():
@@ -31,7 +31,7 @@ class Stability:
         yield from _of_groups(used)
 
 
-def _of_groups(groups: Records) -> Iterator[AllanPoint]:
+def _of_groups(groups: Groups) -> Iterator[AllanPoint]:
     """The overlapping estimate."""
     spacings = np.abs(np.diff(groups["start"]))
     spacing, count = _usual(spacings), 1

@@ -5,12 +5,12 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from gravimeter.core.drops import Reading
 from gravimeter.errors import InputError, SettingsError, quoted, suggestion
 from gravimeter.parsing import units
 from gravimeter.parsing.cells import MISSING, number, whole
 from gravimeter.parsing.times import DAY, MJD_EPOCH, Clock, start_of_year
 from gravimeter_kernels.codes import NONE
+from gravimeter_kernels.records import Reading
 
 MOST = {"group": 10**15, "drop": 2**31 - 1, "size": 2**31 - 1}
 _SERIAL = ("", "no", "nr", "num", "number", "id", "index")
@@ -139,14 +139,16 @@ class RowReader:
                 if role in roles:
                     seconds, is_utc = self.time_part(role, cells[roles[role]])
                     time, zoned = time + seconds, zoned or is_utc
-        return (
-            self.serial("group", cells[roles["group"]]) if "group" in roles else NONE,
-            self.serial("drop", cells[roles["drop"]]) if "drop" in roles else NONE,
-            max(self.serial("size", cells[roles["size"]]), 0) if "size" in roles else 0,
-            time,
-            number(cells[roles["gravity"]], self.decimal_comma) * units.IN_UGAL[self.unit],
-            self.optional(cells[roles["pressure"]]) * self.hpa if "pressure" in roles else math.nan,
-            zoned or time != time,
+        return Reading(
+            group=self.serial("group", cells[roles["group"]]) if "group" in roles else NONE,
+            drop=self.serial("drop", cells[roles["drop"]]) if "drop" in roles else NONE,
+            size=max(self.serial("size", cells[roles["size"]]), 0) if "size" in roles else 0,
+            time=time,
+            gravity=number(cells[roles["gravity"]], self.decimal_comma) * units.IN_UGAL[self.unit],
+            pressure=self.optional(cells[roles["pressure"]]) * self.hpa
+            if "pressure" in roles
+            else math.nan,
+            zoned=zoned or time != time,
         )
 
     def time_part(self, role: str, text: str) -> tuple[float, bool]:

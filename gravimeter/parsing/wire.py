@@ -9,13 +9,13 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from gravimeter.core import drops as make
-from gravimeter.core.drops import Drops, Reading
 from gravimeter.errors import InputError, SettingsError
 from gravimeter.parsing import columns, units
 from gravimeter.parsing.columns import MOST
 from gravimeter.parsing.times import LATEST, Clock, unix_seconds
 from gravimeter.settings import Input
 from gravimeter_kernels.codes import NONE
+from gravimeter_kernels.records import Drops, Reading
 
 LONGEST_LINE = 65536  # bytes, for a message too
 
@@ -37,14 +37,14 @@ def frame(settings: Input, clock: Clock) -> Format:
         if binascii.crc_hqx(line[1:-5], 0xFFFF) != int(crc, 16):
             raise ValueError("bad CRC")
         seconds, zoned = clock.parse(time.decode()) if time else (math.nan, True)
-        return (
-            int(group or NONE),
-            int(drop or NONE),
-            int(size or 0),
-            seconds,
-            float(gravity),
-            float(pressure or "nan"),
-            zoned,
+        return Reading(
+            group=int(group or NONE),
+            drop=int(drop or NONE),
+            size=int(size or 0),
+            time=seconds,
+            gravity=float(gravity),
+            pressure=float(pressure or "nan"),
+            zoned=zoned,
         )
 
     return read
@@ -75,14 +75,14 @@ def json(settings: Input, clock: Clock) -> Format:
                 raise ValueError(f"{drop.time} is not a time")
         elif drop.time:
             seconds, zoned = clock.parse(drop.time)
-        return (
-            NONE if drop.group is None else drop.group,
-            NONE if drop.drop is None else drop.drop,
-            drop.size or 0,
-            seconds,
-            drop.gravity * in_ugal,
-            math.nan if drop.pressure is None else drop.pressure,
-            zoned,
+        return Reading(
+            group=NONE if drop.group is None else drop.group,
+            drop=NONE if drop.drop is None else drop.drop,
+            size=drop.size or 0,
+            time=seconds,
+            gravity=drop.gravity * in_ugal,
+            pressure=math.nan if drop.pressure is None else drop.pressure,
+            zoned=zoned,
         )
 
     return read
@@ -158,7 +158,7 @@ class Decoder:
                         reading = self._read(line)
                         readings.append(reading)
                         good.append(line)
-                        zoned &= reading[-1]
+                        zoned &= reading.zoned
                 except ValueError as error:
                     if isinstance(error, InputError):  # the clock objects to the whole input
                         raise

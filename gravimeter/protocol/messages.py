@@ -27,7 +27,7 @@ class DropMessage(Struct, frozen=True, gc=False):
     mean: float | None
 
 
-class GroupMessage(Group, frozen=True, gc=False):
+class GroupMessage(Group, frozen=True, gc=False, kw_only=True):
     version: int
     stored: bool
     store: str

@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gravimeter.core.corrections import Included
-from gravimeter.core.drops import Drops
+from gravimeter.core.origin import Origin
 from gravimeter.errors import quoted
+from gravimeter_kernels.records import Drops, Floats
 
 MOST_LISTED = 1000  # unreadable rows of one input; all are counted
 
 
 class Batch(NamedTuple):
     drops: Drops
-    included: Included = Included()
-    terms: Mapping[str, Any] = {}
+    origin: Origin = Origin()
+    terms: Mapping[str, Floats] = {}
     """The included corrections, drop by drop."""
     stored: Mapping[str, Any] = {}
     """The settings that a service reduced these drops under."""

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gravimeter.core import drops as make
-from gravimeter.core.drops import Drops
 from gravimeter.parsing.cells import MISSING
 from gravimeter.parsing.columns import MOST, TIME_ROLES, RowReader
 from gravimeter.parsing.times import LATEST, unix_seconds
@@ -16,6 +15,7 @@ from gravimeter.parsing.units import IN_UGAL
 from gravimeter.readers.layout import Layout, may_hold_comments
 from gravimeter.readers.stream import Block
 from gravimeter_kernels.codes import NONE
+from gravimeter_kernels.records import Drops
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())  # each different cell is then parsed just once
 _TIMES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in ("UTC", None)]

@@ -12,9 +12,9 @@ from gravimeter.parsing import wire
 from gravimeter.parsing.times import Clock, refuse
 from gravimeter.readers import memory, stored, stream
 from gravimeter.readers.batches import Batch, Source
+from gravimeter.readers.micro_g import DROP_FILES
 from gravimeter.readers.stream import Block
 from gravimeter.readers.table import read_table
-from gravimeter.readers.vendors import DROP_FILES
 from gravimeter.settings import Input, in_section
 from gravimeter.store.schema import MAGIC
 

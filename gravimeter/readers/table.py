@@ -8,24 +8,25 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from gravimeter.core import drops as make
-from gravimeter.core.corrections import Included
-from gravimeter.core.drops import Drops
 from gravimeter.errors import InputError
 from gravimeter.parsing.columns import RowReader
 from gravimeter.parsing.times import Clock
-from gravimeter.readers import infer_columns, vendors
+from gravimeter.readers import aqg, infer_columns, micro_g, vendors
 from gravimeter.readers import layout as layouts
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.readers.layout import Layout, is_blank, split
 from gravimeter.readers.stream import Block
 from gravimeter.settings import Input
+from gravimeter_kernels.records import Drops
 
 FEW_LINES = 3000  # a shorter file is read sooner than Arrow is imported
 SMALLEST_PART = 32  # lines; a block with a bad row is divided down to this
 AHEAD = 4  # blocks
+VENDORS = (micro_g.recognise, aqg.recognise)
 
 Part = tuple[Drops, dict[int, Any]]  # drops, and the vendor's columns by place
 
@@ -38,7 +39,7 @@ def read_table(
     clock: Clock,
     source: Source,
 ) -> Iterator[Batch]:
-    vendors.refuse_summaries(first.data, path)
+    micro_g.refuse_summaries(first.data, path)
     if first.line_ends < layouts.LINES:  # the last line comes alone if it has no end
         first = Block.of(
             first.data + b"".join(block.data for block in itertools.islice(later, 1)), 1
@@ -49,8 +50,10 @@ def read_table(
     layout = layouts.with_units_row(layout)
     if not layout.sample:
         raise InputError("it has a header, but no rows")
-    vendor = vendors.recognise(layout.headers, path)
-    source.format, source.station = (vendor.name, vendor.station) if vendor else ("table", None)
+    vendor = next(filter(None, (known(layout.headers, path) for known in VENDORS)), None)
+    source.format, source.station = (
+        (vendor.name, vendor.origin.station) if vendor else ("table", None)
+    )
     rows = infer_columns.interpret(layout, vendor, settings, clock, source)
     extras = [*vendor.terms.values(), *filter(None, [vendor.verdict])] if vendor else []
     body = first.cut(len(first.data) - len(first.data.split(b"\n", layout.skip)[-1]))[1]
@@ -64,7 +67,8 @@ def read_table(
             continue
         terms = vendors.included_terms(vendor, drops, columns)
         applied = applied or dict.fromkeys(terms)
-        yield Batch(drops, Included(tuple(applied), vendor.height_cm), terms)
+        included = msgspec.structs.replace(vendor.origin.included, corrections=tuple(applied))
+        yield Batch(drops, msgspec.structs.replace(vendor.origin, included=included), terms)
 
 
 class _Table:
@@ -90,7 +94,7 @@ class _Table:
                     place: np.concatenate([piece[1][place] for piece in pieces])
                     for place in self._extras
                 }
-                pieces = [(np.concatenate([piece[0] for piece in pieces]), columns)]
+                pieces = [(make.joined([piece[0] for piece in pieces]), columns)]
             yield from (piece for piece in pieces if len(piece[0]))
 
     @functools.cached_property

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
+from gravimeter.core import drops as make
 from gravimeter.core.campaign import combine
+from gravimeter.core.judge import summarise
 from gravimeter.core.pipeline import Closed
 from gravimeter.core.rejection import rule
 from gravimeter.core.results import REASONS, Campaign
+from gravimeter.core.setup import Setup
 from gravimeter.core.stability import Stability
 from gravimeter.recorded.replay import Observer, Replay
 from gravimeter.settings import METHODS, Settings
 from gravimeter_kernels.codes import COLUMNS, FLAGS, N_KEPT, NONE, Flag, Reason
-from gravimeter_kernels.compiler import Records
-from gravimeter_kernels.records import GROUP
+from gravimeter_kernels.records import GROUP, Groups, Ints
 
 VENDOR = "vendor"
 MOST_LISTED = 1000  # disagreements; all are counted
@@ -49,7 +51,7 @@ class Comparison(msgspec.Struct, frozen=True):
     disagreements: list[Disagreement]
 
 
-def rejudged(closed: Closed, used: Settings, method: str) -> Records:
+def rejudged(closed: Closed, used: Settings, method: str) -> Groups:
     """The closed groups, with the statistics that another method gives."""
     chosen = rule(**{**used.flat("rejection"), "method": method})
     summaries = chosen.judge(closed.values, closed.bounds, closed.drops["drop"])[2].reshape(
@@ -70,26 +72,23 @@ class Comparer(Observer):
         self._disagreements: list[Disagreement] = []
         self._count: int | None = None
 
-    def closed(self, closed: Closed, used: Settings) -> None:
-        self._used = used
-        for method, groups in self.groups.items():
-            groups += rejudged(closed, used, method).tobytes()
+    def closed(self, closed: Closed, setup: Setup) -> None:
+        self._used = used = setup.settings
+        for method, table in self.groups.items():
+            table += rejudged(closed, used, method).tobytes()
         theirs = closed.drops["vendor"]
         if (theirs == NONE).all():
             return
-        # The vendor's own result: what it rejected is invalid, and no limit rejects any more.
-        accepted = closed._replace(values=np.where(theirs == 1, np.nan, closed.values))
-        unlimited = msgspec.structs.replace(
-            used, rejection=msgspec.structs.replace(used.rejection, sigmas=1e9)
-        )
-        self._vendor += rejudged(accepted, unlimited, "three-sigma").tobytes()
+        groups = closed.groups.copy()
+        summarise(groups, closed.bounds, closed.values, (theirs == 1).astype(np.uint8))
+        self._vendor += groups.tobytes()
         differing = np.flatnonzero((theirs != NONE) & ((closed.reasons > 0) != (theirs == 1)))
         self._count = (self._count or 0) + len(differing)
         self._disagreements += self._describe(
             closed, differing[: MOST_LISTED - len(self._disagreements)]
         )
 
-    def _describe(self, closed: Closed, places: Records) -> Iterator[Disagreement]:
+    def _describe(self, closed: Closed, places: Ints) -> Iterator[Disagreement]:
         for place in places:
             group = closed.groups[np.searchsorted(closed.bounds[:, 1], place, "right")]
             reason = closed.reasons[place]
@@ -99,12 +98,12 @@ class Comparer(Observer):
                 float(closed.values[place] - group["mean"]), ours, "kept" if reason else "rejected",
             )  # fmt: skip
 
-    def tables(self) -> dict[str, Records]:
+    def tables(self) -> dict[str, Groups]:
         """Each method's groups; the vendor's too, if it judged them all."""
         tables = dict(self.groups)
         if len(self._vendor) == len(tables["lof"]):
             tables[VENDOR] = self._vendor
-        return {method: np.frombuffer(groups, GROUP) for method, groups in tables.items()}
+        return {method: make.from_bytes(groups, GROUP) for method, groups in tables.items()}
 
     def result(self, replay: Replay) -> Comparison:
         outcomes = [

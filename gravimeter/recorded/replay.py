@@ -11,18 +11,21 @@ from gravimeter import __version__, settings
 from gravimeter.config import given_settings
 from gravimeter.core import drops as make
 from gravimeter.core.campaign import combine
-from gravimeter.core.corrections import Corrector
+from gravimeter.core.corrections import Corrector, Terms
+from gravimeter.core.describing import describe
+from gravimeter.core.origin import Origin
 from gravimeter.core.pipeline import Closed, Pipeline
-from gravimeter.core.results import Campaign, Group, Setup, describe
+from gravimeter.core.results import Campaign, Group
+from gravimeter.core.setup import Setup
 from gravimeter.core.stability import Stability
 from gravimeter.errors import InputError, quoted
 from gravimeter.parsing import units
 from gravimeter.readers import inputs
 from gravimeter.readers.batches import Batch, Source
+from gravimeter.readers.correction_files import prepare
 from gravimeter.settings import Settings
 from gravimeter_kernels.codes import NONE
-from gravimeter_kernels.compiler import Records
-from gravimeter_kernels.records import GROUP, REJECTED
+from gravimeter_kernels.records import GROUP, REJECTED, Drops, Groups, Rejections
 
 PAGE = 2000  # groups described at a time
 
@@ -30,10 +33,7 @@ PAGE = 2000  # groups described at a time
 class Observer:
     """Sees a replay's drops go by, since they are not kept."""
 
-    def read(self, batch: Batch, corrector: Corrector) -> None:
-        """A batch was read and corrected."""
-
-    def closed(self, closed: Closed, used: Settings) -> None:
+    def closed(self, closed: Closed, setup: Setup) -> None:
         """Groups closed."""
 
 
@@ -43,8 +43,8 @@ class Replay:
     def __init__(
         self,
         campaign: Campaign,
-        records: Records,
-        rejected: Records,
+        records: Groups,
+        rejected: Rejections,
         setups: Sequence[Setup],
         sources: Sequence[Source],
         used: Sequence[Settings],
@@ -133,52 +133,47 @@ def _check(source: Source, earlier: list[Source], given: Mapping[str, Any]) -> N
 def _remarks(batch: Batch, corrector: Corrector) -> Iterator[str]:
     if doubt := units.doubt(batch.drops["gravity"][:100].tolist()):
         yield doubt
-    if corrector.skipped:
-        yield f"it is corrected already, and not again, for: {', '.join(corrector.skipped)}"
-    if "height" in corrector.skipped and corrector.height_cm is not None:
-        yield f"to transfer them further, set --measured-height to their {corrector.height_cm:g} cm"
+    yield from corrector.notes
 
 
 class _Reducer:
     def __init__(self, given: Mapping[str, Any], observers: Sequence[Observer]) -> None:
         self._given, self._observers = given, observers
-        self._pipeline, self._stability = Pipeline(Settings()), Stability()
+        self._pipeline, self._stability = Pipeline(prepare(Settings(), Origin(), {})), Stability()
         self._used: list[Settings] = []
         self._under: tuple[Any, Any] = (None, None)
         self._groups, self._rejected = bytearray(), bytearray()
 
     def take(self, batch: Batch, source: Source) -> None:
-        drop, is_first = batch.drops[0], not source.drops
+        drop, is_first = batch.drops[:1], not source.drops
         # Only drop numbers, or times without groups, can show that a group goes on in a new file.
         if is_first and drop["drop"] == NONE and (drop["group"] != NONE or np.isnan(drop["time"])):
             self._feed(make.silence())
             self._pipeline.forget_drops()
-        if (batch.stored, batch.included) != self._under:
+        if (batch.stored, batch.origin) != self._under:
             chosen = settings.build({**batch.stored, **self._given})
             self._feed(make.silence())
-            self._pipeline.configure(chosen, batch.included)
-            self._under = batch.stored, batch.included
+            self._pipeline.change(prepare(chosen, batch.origin, {}), begins_occupation=False)
+            self._under = batch.stored, batch.origin
             if self._used[-1:] != [chosen]:
                 self._used.append(chosen)
         if is_first:
-            source.notes += _remarks(batch, self._pipeline.corrector)
-        self._feed(batch.drops)
-        for observer in self._observers:
-            observer.read(batch, self._pipeline.corrector)
+            source.notes += _remarks(batch, self._pipeline.setups[-1].corrector)
+        self._feed(batch.drops, batch.terms)
 
-    def _feed(self, drops: make.Drops) -> None:
-        closed = self._pipeline.feed(drops)
+    def _feed(self, drops: Drops, included: Terms | None = None) -> None:
+        closed = self._pipeline.feed(drops, included or {})
         if closed:
             self._groups += closed.groups.tobytes()  # which grows in place, unlike an array
             self._rejected += closed.rejected.tobytes()
             self._stability.add(closed)
             for observer in self._observers:
-                observer.closed(closed, self._used[-1])
+                observer.closed(closed, self._pipeline.setups[-1])
 
     def finish(self, sources: list[Source]) -> Replay:
         self._feed(make.silence())
-        groups = np.frombuffer(self._groups, GROUP)
-        rejected = np.frombuffer(self._rejected, REJECTED)
+        groups = make.from_bytes(self._groups, GROUP)
+        rejected = make.from_bytes(self._rejected, REJECTED)
         setups = self._pipeline.setups
         campaign = combine(groups, setups, self._used[-1].campaign, self._stability)
         return Replay(

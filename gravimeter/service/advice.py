@@ -5,11 +5,11 @@ import math
 import time
 from collections import deque
 
-from gravimeter.core.drops import Drops
 from gravimeter.core.results import EARLIEST, moment
 from gravimeter.errors import quoted
 from gravimeter.parsing import units, wire
 from gravimeter.service.lines import Damaged
+from gravimeter_kernels.records import Drops
 
 QUIET = 600.0  # s between log lines on one topic
 PATIENCE = 3.0  # s that the first line may take to end

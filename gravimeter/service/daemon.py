@@ -102,7 +102,7 @@ class Service:
                 self._pulse()
                 if self._stopping:
                     return
-        if due and self._is_silent() and recorder.pipeline and recorder.pipeline.open_drops:
+        if due and self._is_silent() and recorder.pipeline and recorder.pipeline.open_group().drops:
             recorder.take(make.silence(), [b""], time.time())
         self._pulse()
 
@@ -152,8 +152,8 @@ class Service:
                 f"NOT STORING: {recorder.failure}."
                 f" {len(recorder.backlog)} drops are held in memory, and {recorder.lost} are lost"
             )
-        number, count, size = (
-            recorder.pipeline.open_group() if recorder.pipeline else (None, 0, None)
+        number, count, size, _ = (
+            recorder.pipeline.open_group() if recorder.pipeline else (None, 0, None, False)
         )
         return Status(
             version=VERSION,

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gravimeter.core.drops import Drops
 from gravimeter.core.results import EARLIEST
 from gravimeter.parsing import wire
 from gravimeter.parsing.times import Clock
@@ -11,6 +10,7 @@ from gravimeter.service.inbox import Arrival
 from gravimeter.settings import Settings
 from gravimeter.store.writing import LONGEST_KEPT
 from gravimeter_kernels.codes import NONE
+from gravimeter_kernels.records import Drops
 
 
 class Intake:

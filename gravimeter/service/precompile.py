@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gravimeter.core import drops as make
+from gravimeter.core.origin import Origin
+from gravimeter.readers.correction_files import prepare
 from gravimeter.settings import Settings, build
 
 if TYPE_CHECKING:
@@ -74,7 +76,7 @@ def rehearse(settings: Settings) -> "type[Pipeline]":
 
     drops = make.blank(3)
     drops["gravity"] = np.arange(3)
-    pipeline = Pipeline(settings)
+    pipeline = Pipeline(prepare(settings, Origin(), {}))
     pipeline.feed(drops)
     pipeline.feed(make.silence())
     return Pipeline

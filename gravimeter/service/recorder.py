@@ -13,16 +13,20 @@ import msgspec
 import numpy as np
 
 from gravimeter.core import drops as make
-from gravimeter.core.drops import Drops
-from gravimeter.core.results import Group, describe, moment
+from gravimeter.core.describing import describe
+from gravimeter.core.origin import Origin
+from gravimeter.core.results import Group, moment
+from gravimeter.core.setup import Setup
 from gravimeter.protocol.messages import VERSION, DropMessage, GroupMessage
+from gravimeter.readers.correction_files import prepare
 from gravimeter.settings import Settings
 from gravimeter.store.writing import LONGEST_KEPT, Row, StoreWriter
 from gravimeter_kernels.codes import NONE, Kind
-from gravimeter_kernels.records import DROP, REMEMBERED_DROPS, REMEMBERED_GROUPS
+from gravimeter_kernels.records import DROP, REMEMBERED_DROPS, Drops
 
 if TYPE_CHECKING:
-    from gravimeter.core.pipeline import Pipeline, Provisional
+    from gravimeter.core.judge import Provisional
+    from gravimeter.core.pipeline import Pipeline
 
 MOST_BACKLOG = 100_000  # drops held in memory while the disk is full
 PAGE = 2000
@@ -85,9 +89,10 @@ class Recorder:
         ]
 
     def _message(self, group: Group, stored: bool) -> bytes:
-        seq, *fields = msgspec.structs.astuple(group)
-        values: list[Any] = [seq if stored else None, *fields, VERSION, stored, self._store.id]
-        return _encode(GroupMessage(*values))
+        fields: dict[str, Any] = msgspec.structs.asdict(group) | {
+            "seq": group.seq if stored else None
+        }
+        return _encode(GroupMessage(**fields, version=VERSION, stored=stored, store=self._store.id))
 
     def _commit(
         self,
@@ -156,21 +161,18 @@ class Recorder:
         except sqlite3.Error as error:
             self.failure = str(error)
 
-    def catch_up(self, new_pipeline: Callable[[Settings], "Pipeline"]) -> Iterator[None]:
+    def catch_up(self, new_pipeline: Callable[[Setup], "Pipeline"]) -> Iterator[None]:
         """Reduce all that follows the last stored group. Pauses after each page."""
         self.store_backlog()
         if self.failure and self.pipeline:
             return
         store, (seq, last_row) = self._store, self._store.last_group()
-        self.pipeline = pipeline = new_pipeline(self._settings)
-        recent = store.messages(seq - REMEMBERED_GROUPS, REMEMBERED_GROUPS)
-        pipeline.resume(
-            store.drops_before(last_row, REMEMBERED_DROPS),
-            [msgspec.json.decode(message, type=Group) for message in recent],
-        )
+        self.pipeline = pipeline = new_pipeline(prepare(self._settings, Origin(), {}))
+        pipeline.resume(seq, b"", store.drops_before(last_row, REMEMBERED_DROPS))
         self.seq = seq
         for page in self._pages_after(last_row):
-            for drops in np.split(page, [np.searchsorted(page["row"], self._announced, "right")]):
+            known = np.searchsorted(page["row"], self._announced, "right")
+            for drops in page[:known], page[known:]:
                 if len(drops):
                     groups = self._feed(drops)
                     self._commit((), groups, drops["row"][drops["kind"] == Kind.REPEAT].tolist())
@@ -181,7 +183,9 @@ class Recorder:
         for after in range(last_row, self._store.last_drop(), PAGE):
             yield self._store.drops(after, after + PAGE)
         for start in range(0, len(self.backlog), PAGE):
-            yield np.array([row[:-2] for row in self.backlog[start : start + PAGE]], DROP)
+            yield make.as_table(
+                np.array([row[:-2] for row in self.backlog[start : start + PAGE]], DROP)
+            )
 
 
 def _drop_message(row: Row, provisional: "Provisional", stored: bool) -> bytes:

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from gravimeter.core import drops as make
-from gravimeter.core.drops import Drops
 from gravimeter.store import schema
 from gravimeter_kernels.codes import NONE, Kind
-from gravimeter_kernels.records import SENT
+from gravimeter_kernels.records import SENT, Drops
 
 _FIELDS = ("row", "kind", *SENT)
 _DROPS = f"""

@@ -14,7 +14,7 @@ from gravimeter.errors import ServiceError
 from gravimeter.store import schema
 from gravimeter.store.reading import StoreReader
 from gravimeter_kernels.codes import NONE, Kind
-from gravimeter_kernels.records import DROP, REMEMBERED_DROPS, REMEMBERED_GROUPS
+from gravimeter_kernels.records import DROP, REMEMBERED_DROPS
 
 MOST_BAD_LINES = 10_000  # the latest are kept
 LONGEST_KEPT = 512  # bytes of a line
@@ -85,7 +85,7 @@ class StoreWriter(StoreReader):
     def _read_what_a_start_needs(self) -> None:
         """Find damage now. A full check would take ever longer as the store grows."""
         seq, last_drop = self.last_group()
-        self.messages(seq - REMEMBERED_GROUPS, REMEMBERED_GROUPS)
+        self.messages(seq - 1, 1)
         self.drops_before(last_drop, REMEMBERED_DROPS)
         self._all("SELECT count(line) FROM drops WHERE id > ?", last_drop)
         self._all("SELECT max(id) FROM bad_lines")

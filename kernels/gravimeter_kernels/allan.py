@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gravimeter_kernels.compiler import Codes, Floats, Ints, entry
+from gravimeter_kernels.compiler import entry
+from gravimeter_kernels.records import Codes, Floats, Ints
 
 
 @entry

@@ -5,6 +5,7 @@ from enum import IntEnum
 NONE = -1  # in place of a group's or a drop's number
 LARGEST = 1e100  # beyond this a value is no reading, and its square could overflow
 LARGEST_GROUP = 100_000  # drops; a group that never ends is closed here
+MOVED = 500.0  # µGal; a level that changes by more, twice the largest tide, is another place
 FEWEST_DROPS = 20  # the least that Wu, Teng and Wang ask of a group
 
 
@@ -37,6 +38,7 @@ class Reason(Code):
     SIGMA = 7
     MILD = 8
     EXTREME = 9
+    QUALITY = 10
 
 
 class Flag(Code):
@@ -54,6 +56,9 @@ class Flag(Code):
     INCOMPLETE = 1 << 9
     UNCORRECTED = 1 << 10
     INTERPOLATED = 1 << 11
+    CLOCK_JUMP = 1 << 12
+    POLE_OUTDATED = 1 << 13
+    RESCUED = 1 << 14
 
 
 class Kind(Code):

@@ -1,21 +1,14 @@
 """How kernels are compiled. Like `cache`, it reaches into Numba, whose version is capped."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.types.misc import unliteral
-from numpy.typing import NDArray
 
 from gravimeter_kernels import cache
-
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Codes: TypeAlias = NDArray[np.uint8]
-Records: TypeAlias = Any  # a structured array, whose fields Numba reads as attributes
 
 F = TypeVar("F", bound=Callable[..., Any])
 

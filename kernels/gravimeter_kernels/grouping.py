@@ -4,11 +4,23 @@ Between groups, every decision follows from the last REMEMBERED_DROPS drops alon
 reloads those after a restart therefore goes on exactly as an unbroken replay does.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gravimeter_kernels.codes import LARGEST_GROUP, NONE, Flag, Kind
-from gravimeter_kernels.compiler import Floats, Ints, Records, entry, inner
-from gravimeter_kernels.records import REMEMBERED_DROPS
+from gravimeter_kernels.compiler import entry, inner
+from gravimeter_kernels.records import (
+    REMEMBERED_DROPS,
+    Drop,
+    Drops,
+    Floats,
+    GroupRow,
+    Groups,
+    Ints,
+    Table,
+    dtype_of,
+)
 
 SHORTEST_GAP = 30.0  # s
 GAP_INTERVALS = 10  # a gap is also this many usual intervals long
@@ -16,28 +28,46 @@ MOST_MISSED_GROUPS = 100  # a greater jump in the group number is a new numberin
 RUNNING_DROPS = 500  # a provisional verdict looks no further back
 
 
+class Cursor:
+    """How far the grouping has come. The open group is `tape.drops[start:stop]`."""
+
+    group_size: int
+    start: int
+    stop: int
+    highest: int
+    flags: int
+    seen: int
+    missed: int
+    repeated: int
+    latest: float
+
+
+class Tape(NamedTuple):
+    cursor: Table[Cursor]
+    recent: Drops
+    drops: Drops
+    values: Floats
+    windows: Ints
+    groups: Groups
+    bounds: Ints
+
+
+CURSOR = dtype_of(Cursor)
+
+
 @entry
-def place_drops(
-    drops: Records,
-    group_size: int,
-    correction: float,
-    cursors: Records,
-    memory: Records,
-    tape: Records,
-    values: Floats,
-    windows: Ints,
-    groups: Records,
-    bounds: Ints,
-) -> int:
+def place_drops(drops: Drops, state: Tape) -> int:
     """Add drops to the tape, and their corrected values beside it. Return how many groups closed.
 
     Closed groups go into `groups` and `bounds`. `windows` gets each drop's group so far.
     Retransmissions are marked in `drops`.
     """
+    cursors, memory, tape, values, windows, groups, bounds = state
     cursor, closed = cursors[0], 0
     for i in range(len(drops)):
         drop = drops[i]
         windows[i, 0] = windows[i, 1] = 0
+        drop.place = NONE
         if drop.kind == Kind.DROP and _is_repeat(drop, cursor, memory):
             drop.kind = Kind.REPEAT
             cursor.repeated += 1
@@ -61,33 +91,29 @@ def place_drops(
             cursor.flags = Flag.CONTINUATION.value if follows and drop.group != NONE else 0
             cursor.missed += _missed_between(last, drop, follows) if cursor.seen else 0
         cursor.highest = max(cursor.highest, drop.drop)
+        drop.place = cursor.stop
         tape[cursor.stop] = memory[_earlier(cursor, 0)] = drop
-        values[cursor.stop] = drop.gravity + (correction + _known(drop.tide) + _known(drop.baro))
+        values[cursor.stop] = drop.gravity + drop.correction
         cursor.stop += 1
         cursor.seen += 1
         if drop.time > cursor.latest:
             cursor.latest = drop.time
         windows[i, 0], windows[i, 1] = max(cursor.start, cursor.stop - RUNNING_DROPS), cursor.stop
 
-        most = group_size if drop.group == NONE and not drop.size else LARGEST_GROUP
+        most = cursor.group_size if drop.group == NONE and not drop.size else LARGEST_GROUP
         if 0 < drop.size == drop.drop or cursor.stop - cursor.start >= most:
             closed += _close(cursor, tape, groups[closed], bounds[closed])
     return closed
 
 
 @inner
-def _known(correction: float) -> float:
-    return correction if correction == correction else 0.0
-
-
-@inner
-def _earlier(cursor: Records, back: int) -> int:
+def _earlier(cursor: Cursor, back: int) -> int:
     """The place in `memory` of the drop so many before the next."""
     return int((cursor.seen - back) % REMEMBERED_DROPS)
 
 
 @inner
-def _is_repeat(drop: Records, cursor: Records, memory: Records) -> bool:
+def _is_repeat(drop: Drop, cursor: Cursor, memory: Drops) -> bool:
     """The same group, number, time and value again, where that cannot be chance."""
     if drop.time > cursor.latest:
         return False
@@ -116,7 +142,7 @@ def _is_repeat(drop: Records, cursor: Records, memory: Records) -> bool:
 
 
 @inner
-def _follows(drop: Records, cursor: Records, memory: Records, tape: Records) -> bool:
+def _follows(drop: Drop, cursor: Cursor, memory: Drops, tape: Drops) -> bool:
     """Whether a drop belongs with the one before it."""
     last = memory[_earlier(cursor, 1)]
     if not cursor.seen or drop.group != last.group:
@@ -137,7 +163,7 @@ def _follows(drop: Records, cursor: Records, memory: Records, tape: Records) -> 
 
 
 @inner
-def _is_gap(drop: Records, cursor: Records, memory: Records) -> bool:
+def _is_gap(drop: Drop, cursor: Cursor, memory: Drops) -> bool:
     """Whether the time since the last drop, either way, dwarfs most of the last five intervals."""
     step = abs(drop.time - memory[_earlier(cursor, 1)].time)
     if not step > SHORTEST_GAP:
@@ -155,7 +181,7 @@ def _is_gap(drop: Records, cursor: Records, memory: Records) -> bool:
 
 
 @inner
-def _missed_between(last: Records, drop: Records, follows: bool) -> int:
+def _missed_between(last: Drop, drop: Drop, follows: bool) -> int:
     """The drops that the instrument's numbers skip between one group and the next."""
     if last.drop == NONE or drop.drop == NONE:
         return 0
@@ -168,7 +194,7 @@ def _missed_between(last: Records, drop: Records, follows: bool) -> int:
 
 
 @inner
-def _close(cursor: Records, tape: Records, group: Records, bounds: Ints) -> int:
+def _close(cursor: Cursor, tape: Drops, group: GroupRow, bounds: Ints) -> int:
     last = tape[cursor.stop - 1]
     start, end, lowest = np.inf, -np.inf, cursor.highest
     for place in range(cursor.start, cursor.stop):
@@ -182,6 +208,7 @@ def _close(cursor: Records, tape: Records, group: Records, bounds: Ints) -> int:
     expected = max(cursor.highest, last.size + min(first, 1) - 1) - first + 1
     group.missing = max(expected - group.n, 0) if lowest != NONE else 0
     group.flags = cursor.flags | (Flag.INCOMPLETE.value if group.missing else 0)
+    group.lacking = 0
     bounds[0], bounds[1] = cursor.start, cursor.stop
     cursor.start = cursor.stop
     return 1

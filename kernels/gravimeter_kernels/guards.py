@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from gravimeter_kernels.codes import Reason
-from gravimeter_kernels.compiler import Floats, Ints, inner
+from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.moments import correlation, within
 from gravimeter_kernels.ordering import sort_subset
+from gravimeter_kernels.records import Floats, Ints
 from gravimeter_kernels.robust import centre_and_scale
 from gravimeter_kernels.runs import FAR, find_run, keep_calm
 from gravimeter_kernels.workspace import (

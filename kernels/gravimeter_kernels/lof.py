@@ -8,8 +8,9 @@ included. Sorted arrays are padded at both ends, so that the loops have no edge 
 import numpy as np
 
 from gravimeter_kernels.codes import LARGEST
-from gravimeter_kernels.compiler import Floats, Ints, entry, inner
+from gravimeter_kernels.compiler import entry, inner
 from gravimeter_kernels.ordering import rank
+from gravimeter_kernels.records import Floats, Ints
 from gravimeter_kernels.workspace import (
     COUNT,
     DENSITY,

@@ -1,6 +1,7 @@
 """Sums that several rules need."""
 
-from gravimeter_kernels.compiler import Floats, summing
+from gravimeter_kernels.compiler import summing
+from gravimeter_kernels.records import Floats
 
 
 @summing

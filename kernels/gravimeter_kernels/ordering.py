@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gravimeter_kernels.compiler import Floats, Ints, inner
+from gravimeter_kernels.compiler import inner
+from gravimeter_kernels.records import Floats, Ints
 from gravimeter_kernels.workspace import (
     LANES,
     ORDERED,

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from gravimeter_kernels.compiler import Floats, Ints, entry, inner
+from gravimeter_kernels.compiler import entry, inner
+from gravimeter_kernels.records import Floats, Ints
 
 LEAF = 12  # points
 DEPTH = 128  # of the stacks: two entries for each level of a balanced tree

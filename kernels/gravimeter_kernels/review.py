@@ -14,9 +14,10 @@ from gravimeter_kernels.codes import (
     UNCERTAINTY,
     Flag,
 )
-from gravimeter_kernels.compiler import Codes, Floats, Ints, Records, entry, inner
-from gravimeter_kernels.records import REMEMBERED_GROUPS
+from gravimeter_kernels.compiler import entry, inner
+from gravimeter_kernels.records import Codes, Drops, Floats, GroupRow, Groups, Ints, Rejections
 
+REMEMBERED_GROUPS = 12
 NOISY = 2.5  # times the median scatter of recent groups
 OFFSET = 6.0  # times the usual difference between groups
 FEWEST_RECENT = 3
@@ -24,16 +25,16 @@ FEWEST_RECENT = 3
 
 @entry
 def review_groups(
-    groups: Records,
+    groups: Groups,
     bounds: Ints,
     summaries: Floats,
-    tape: Records,
+    tape: Drops,
     values: Floats,
     scores: Floats,
     reasons: Codes,
     seq: int,
-    recent: Records,
-    rejected: Records,
+    recent: Groups,
+    rejected: Rejections,
 ) -> int:
     """Number the groups on from `seq`; group s is remembered in `recent[s % REMEMBERED_GROUPS]`.
 
@@ -43,7 +44,7 @@ def review_groups(
     usable = np.empty(REMEMBERED_GROUPS, np.int64)
     for i in range(len(groups)):
         group, summary = groups[i], summaries[i * COLUMNS :]
-        group.seq, group.n_kept, group.mean = seq + i + 1, summary[N_KEPT], summary[MEAN]
+        group.seq, group.n_kept, group.mean = seq + i + 1, int(summary[N_KEPT]), summary[MEAN]
         group.scatter, group.precision = summary[SCATTER], summary[PRECISION]
         group.uncertainty = summary[UNCERTAINTY]
         count = 0
@@ -66,7 +67,7 @@ def review_groups(
 
 
 @inner
-def _compare(group: Records, recent: Records, usable: Ints, work: Floats) -> int:
+def _compare(group: GroupRow, recent: Groups, usable: Ints, work: Floats) -> int:
     count = len(usable)
     for i in range(count):
         work[i] = recent[usable[i]].scatter

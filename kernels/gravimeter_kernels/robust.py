@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from gravimeter_kernels.compiler import Floats, inner
+from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.moments import within
+from gravimeter_kernels.records import Floats
 
 HALF_WIDTH = 1.349  # of the central half of a normal distribution, in σ
 TRIM = 2.5  # σ

@@ -4,8 +4,9 @@ import numpy as np
 
 from gravimeter_kernels import tukey
 from gravimeter_kernels.codes import Reason
-from gravimeter_kernels.compiler import Floats, Ints, inner
+from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.moments import within
+from gravimeter_kernels.records import Floats, Ints
 
 _box = inner(tukey.box)
 

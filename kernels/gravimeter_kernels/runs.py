@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from gravimeter_kernels.codes import Reason
-from gravimeter_kernels.compiler import Floats, Ints, inner, summing
+from gravimeter_kernels.compiler import inner, summing
 from gravimeter_kernels.moments import correlation, lagged_product, sum_of, within
+from gravimeter_kernels.records import Floats, Ints
 from gravimeter_kernels.workspace import GAIN, PLACE, SERIES
 
 SHORTEST = 4  # drops in a step; a loud run has more, or three spikes could take a neighbour along

@@ -15,9 +15,10 @@ from gravimeter_kernels.codes import (
     Flag,
     Reason,
 )
-from gravimeter_kernels.compiler import Floats, Ints, inner
+from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.moments import lagged_product, sum_of, within
 from gravimeter_kernels.ordering import sort_subset
+from gravimeter_kernels.records import Floats, Ints
 from gravimeter_kernels.robust import coarse_digit
 from gravimeter_kernels.workspace import ORDERED, PLACE, REASON, SERIES, SUBSET, VALUES
 

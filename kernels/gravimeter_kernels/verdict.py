@@ -4,9 +4,10 @@ import numpy as np
 
 from gravimeter_kernels import rules
 from gravimeter_kernels.codes import COLUMNS, LARGEST, LAST_REASON, LAST_SCORE, Method, Reason
-from gravimeter_kernels.compiler import Codes, Floats, Ints, entry
+from gravimeter_kernels.compiler import entry
 from gravimeter_kernels.guards import guard
 from gravimeter_kernels.lof import score
+from gravimeter_kernels.records import Codes, Floats, Ints
 from gravimeter_kernels.summary import summarise
 from gravimeter_kernels.workspace import FLOAT_ROWS, INT_ROWS, ORDERED, REASON, SCORE, VALUES, width
 

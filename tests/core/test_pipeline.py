@@ -8,16 +8,23 @@ from hypothesis import strategies as st
 import gravimeter
 from bench.rig import GRAVITY, START
 from gravimeter.core import drops as make
+from gravimeter.core.describing import describe
+from gravimeter.core.origin import Origin
 from gravimeter.core.pipeline import Pipeline
-from gravimeter.core.results import describe
+from gravimeter.readers.correction_files import prepare
 from gravimeter.settings import build
 from gravimeter_kernels.codes import LARGEST_GROUP, Kind
+from gravimeter_kernels.records import Reading
 
 SILENCE = None
 
 
 def drop(group=-1, number=-1, size=0, at=math.nan, value=0.0):
-    return group, number, size, START + at, GRAVITY + value, math.nan, True
+    return Reading(group, number, size, START + at, GRAVITY + value)
+
+
+def new_pipeline(**options):
+    return Pipeline(prepare(build(options), Origin(), {}))
 
 
 def series(group, numbers, size=0, start=0.0):
@@ -28,7 +35,7 @@ def series(group, numbers, size=0, start=0.0):
 
 
 def as_drops(readings):
-    drops = make.from_readings([reading or make.NOTHING for reading in readings])
+    drops = make.from_readings([reading or Reading() for reading in readings])
     drops["kind"] = [Kind.DROP if reading else Kind.SILENCE for reading in readings]
     drops["row"] = np.arange(1, len(drops) + 1)
     return drops
@@ -40,7 +47,7 @@ def feed(pipeline, drops):
 
 
 def reduce(readings, **options):
-    pipeline = Pipeline(build(options))
+    pipeline = new_pipeline(**options)
     return pipeline, feed(pipeline, as_drops([*readings, SILENCE]))
 
 
@@ -140,9 +147,9 @@ def test_grouping(readings, sizes, missed, repeated):
 
 
 def test_a_group_closes_at_once_on_its_last_drop():
-    pipeline, drops = Pipeline(build({})), as_drops(series(7, range(1, 31), 30))
+    pipeline, drops = new_pipeline(), as_drops(series(7, range(1, 31), 30))
     assert feed(pipeline, drops[:-1]) == []
-    assert pipeline.open_group() == (7, 29, 30)
+    assert pipeline.open_group() == (7, 29, 30, False)
     [group] = feed(pipeline, drops[-1:])
     assert (group.seq, group.group, group.n, group.flags, group.start.timestamp()) == (
         1,
@@ -169,15 +176,15 @@ def test_drops_after_a_silence_are_a_flagged_continuation():
 def test_a_group_that_never_ends_is_closed_at_the_limit():
     drops = make.blank(LARGEST_GROUP + 10)
     drops["group"], drops["gravity"] = 1, np.random.default_rng(0).normal(size=len(drops))
-    pipeline = Pipeline(build({}))
+    pipeline = new_pipeline()
     assert [group.n for group in feed(pipeline, drops)] == [LARGEST_GROUP]
-    assert pipeline.open_drops == 10
+    assert pipeline.open_group().drops == 10
 
 
 def test_provisional_verdicts():
     readings = series(1, range(1, 9))
     readings += [readings[-1], drop(1, 9, 0, 90, 500)]
-    pipeline, drops = Pipeline(build({})), as_drops(readings)
+    pipeline, drops = new_pipeline(), as_drops(readings)
     pipeline.feed(drops)
     verdicts = list(pipeline.provisional(drops))
     assert [each.verdict for each in verdicts] == ["pending"] * 4 + ["kept"] * 4 + [
@@ -230,14 +237,14 @@ ANY_DROP = st.builds(
 @settings(max_examples=300)
 @given(st.lists(ANY_DROP | ANY_DROP | ANY_DROP | st.none(), min_size=1, max_size=40), st.data())
 def test_batches_and_restarts_change_nothing(readings, data):
-    options = build({"group_size": 3})
-    expected = feed(Pipeline(options), as_drops(readings))
-    pipeline, drops, groups, last_row = Pipeline(options), as_drops(readings), [], 0
+    expected = feed(new_pipeline(group_size=3), as_drops(readings))
+    pipeline, drops, groups, last_row = new_pipeline(group_size=3), as_drops(readings), [], 0
     for place in range(len(drops)):
         fresh = drops[place : place + 1]
         if data.draw(st.booleans()):
-            pipeline, past = Pipeline(options), drops[:last_row]
-            pipeline.resume(past[past["kind"] == Kind.DROP], groups[-12:])
+            snapshot = pipeline.snapshot()
+            pipeline, past = new_pipeline(group_size=3), drops[:last_row]
+            pipeline.resume(len(groups), snapshot, past[past["kind"] == Kind.DROP])
             fresh = drops[last_row : place + 1]
             fresh["kind"][fresh["kind"] == Kind.REPEAT] = Kind.DROP
         if closed := pipeline.feed(fresh):

@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from gravimeter.core.corrections import FIELDS, Corrector
 from gravimeter.core.pipeline import Closed
-from gravimeter.readers.batches import Batch
+from gravimeter.core.setup import Setup
 from gravimeter.recorded.comparison import rejudged
 from gravimeter.recorded.replay import Observer
-from gravimeter.settings import Settings
 from gravimeter.views.web.figures import POINT
 from gravimeter_kernels import tukey
 from gravimeter_kernels.codes import LARGEST, NONE, Reason
@@ -87,27 +85,23 @@ class Gatherer(Observer):
         self.histogram = np.zeros((2, len(BINS) + 1), np.int64)
         """Of kept and of rejected drops. The first and last bins hold what lies beyond."""
         self.disturbed = np.empty(0, POINT)
-        self._disturbance, self._read, self._closed = (-1, 0.0), 0, 0
+        self._disturbance, self._closed = (-1, 0.0), 0
 
-    def read(self, batch: Batch, corrector: Corrector) -> None:
-        drops = batch.drops
-        terms = {
-            **batch.terms,
-            **{name: drops[FIELDS[name]] for name in corrector.varying},
-        }
-        for name, constant in corrector.constants.items():
-            terms[name] = terms.get(name, 0.0) + constant
-        for name, term in terms.items():
+    def _add_terms(self, closed: Closed) -> None:
+        for name, term in closed.terms.items():
             sample = self.terms.setdefault(name, Sample(MOST_TERMS))
-            places = sample.wanted(len(drops))
+            places = sample.wanted(len(term))
             points = np.zeros(len(places), POINT)
-            points["time"], points["place"] = drops["time"][places], self._read + places + 1
-            points["value"] = np.broadcast_to(term, len(drops))[places]
+            points["time"], points["place"] = (
+                closed.drops["time"][places],
+                self._closed + places + 1,
+            )
+            points["value"] = term[places]
             sample.add(points)
-        self._read += len(drops)
 
-    def closed(self, closed: Closed, used: Settings) -> None:
-        self.three_sigma += rejudged(closed, used, "three-sigma").tobytes()
+    def closed(self, closed: Closed, setup: Setup) -> None:
+        self._add_terms(closed)
+        self.three_sigma += rejudged(closed, setup.settings, "three-sigma").tobytes()
         groups, valid = closed.groups, np.abs(closed.values) <= LARGEST
         owners = np.repeat(np.arange(len(groups)), groups["n"])
         residuals = np.nan_to_num(closed.values - groups["mean"][owners])

@@ -6,10 +6,11 @@ from typing import Any, BinaryIO
 import msgspec
 import numpy as np
 
+from gravimeter.core.describing import applied
 from gravimeter.core.pipeline import Closed
 from gravimeter.core.results import EARLIEST, REASONS, Group, flag_names
+from gravimeter.core.setup import Setup
 from gravimeter.recorded.replay import Observer, Replay
-from gravimeter.settings import Settings
 from gravimeter_kernels.codes import NONE
 
 PAGE = 50_000  # rows
@@ -39,15 +40,25 @@ def write_groups(replay: Replay, file: BinaryIO) -> None:
     for start in range(0, len(used), PAGE):
         groups = replay.records[start : start + PAGE]
         bits, flags = np.unique(groups["flags"], return_inverse=True)
+        kinds, kind = np.unique(
+            np.c_[groups["setup"], groups["lacking"]], axis=0, return_inverse=True
+        )
         special = {
             "start": _times(groups["start"]),
             "end": _times(groups["end"]),
-            "method": _words([setup.method for setup in setups], groups["setup"]),
-            "corrections": _words(
-                [" ".join(setup.corrections) for setup in setups], groups["setup"]
+            "method": _words(
+                [setup.settings.rejection.method for setup in setups], groups["setup"]
             ),
+            "corrections": _words(
+                [
+                    " ".join(applied(setups[setup].corrector.names, lacking))
+                    for setup, lacking in kinds.tolist()
+                ],
+                kind.ravel(),
+            ),
+            "station": _words([""], groups["away"] * 0),
             "height_cm": _numbers(
-                np.array([setup.height_cm for setup in setups], float)[groups["setup"]]
+                np.array([setup.corrector.height_cm for setup in setups], float)[groups["setup"]]
             ),
             "flags": _words([" ".join(flag_names(each)) for each in bits.tolist()], flags),
             "rejected": _numbers(groups["n"] - groups["n_kept"]),
@@ -66,7 +77,7 @@ class DropWriter(Observer):
         self._file = file
         file.write(b"seq,group,drop,time,gravity,pressure,corrected,lof,kept,reason\n")
 
-    def closed(self, closed: Closed, used: Settings) -> None:
+    def closed(self, closed: Closed, setup: Setup) -> None:
         drops, sizes = closed.drops, closed.groups["n"]
         places = np.arange(1, len(drops) + 1) - np.repeat(closed.bounds[:, 0], sizes)
         columns = [

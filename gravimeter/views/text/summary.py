@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gravimeter.core.results import EARLIEST, FLAG_MEANINGS
+from gravimeter.core.meanings import FLAG_MEANINGS
+from gravimeter.core.results import EARLIEST
 from gravimeter.views.text import formatting
 from gravimeter.views.text.formatting import counted, figure, group_name, when
 from gravimeter_kernels.codes import NONE, Flag
@@ -49,7 +50,9 @@ def result_facts(replay: "Replay") -> list[tuple[str, str]]:
     result = replay.campaign
     budget = ", ".join(f"{name} {value:g}" for name, value in result.budget.items())
     height = "the instrument's own" if result.height_cm is None else f"{result.height_cm:g} cm"
-    if result.height_cm is None and any("height" in setup.corrections for setup in replay.setups):
+    if result.height_cm is None and any(
+        "height" in setup.corrector.names for setup in replay.setups
+    ):
         height = "unknown: the inputs' heights differ, or a drop file lacks its .project.txt"
     pairs = [
         ("Set scatter", f"{figure(result.scatter)} µGal"),
@@ -101,7 +104,7 @@ def attention(replay: "Replay") -> Iterator[str]:
     if twice := int(np.count_nonzero(starts[1:] == starts[:-1])):
         yield f"{counted(twice, 'group')} began at the same time as another: are drops given twice?"
     setups = [replay.setups[place] for place in np.unique(used["setup"])]
-    if len({(setup.corrections, setup.height_cm) for setup in setups}) > 1:
+    if len({(setup.corrector.names, setup.corrector.height_cm) for setup in setups}) > 1:
         yield "The groups differ in their corrections or their height, so the value mixes them."
     for flag in Flag:
         flagged = groups[groups["flags"] & flag > 0]

@@ -1,0 +1,29 @@
+"""The conditions under which groups are reduced."""
+
+from typing import NamedTuple
+
+from gravimeter.core.corrections import Corrector
+from gravimeter.core.origin import Origin
+from gravimeter.settings import Settings
+
+
+class Setup(NamedTuple):
+    settings: Settings
+    origin: Origin
+    corrector: Corrector
+
+    @property
+    def station(self) -> str | None:
+        return self.settings.station.station or self.origin.station
+
+
+def is_same_occupation(before: tuple[Settings, Origin], after: tuple[Settings, Origin]) -> bool:
+    """Whether both describe one set-up: the station's name, its place and its heights."""
+
+    def mark(settings: Settings, origin: Origin) -> tuple[object, ...]:
+        station = settings.station
+        place = station.latitude, station.longitude, station.elevation
+        heights = station.measured_height, station.target_height
+        return origin.key, origin.station, station.station, *place, *heights
+
+    return mark(*before) == mark(*after)
