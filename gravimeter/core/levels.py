@@ -27,7 +27,17 @@ class Change(NamedTuple):
     uncertainty: float
 
 
-def wholly_off(means: Floats, uncertainties: Floats, drop_scatter: float) -> NDArray[np.bool_]:
+def wholly_off(groups: Any, *columns: Any) -> NDArray[np.bool_]:
+    """Which of an occupation's groups lie at no level that their neighbours share."""
+    if columns:
+        return _wholly_off(groups, *columns)
+    scatters = groups["scatter"][groups["scatter"] > 0]
+    usual = float(np.median(scatters)) if len(scatters) else 0.0
+    uncertainties = np.fmax(groups["uncertainty"], usual / np.sqrt(groups["n_kept"]))
+    return _wholly_off(groups["mean"], uncertainties, usual)
+
+
+def _wholly_off(means: Floats, uncertainties: Floats, drop_scatter: float) -> NDArray[np.bool_]:
     """Groups that no neighbour agrees with, or too few to make a level of their own."""
     n = len(means)
     if n < 3:
