@@ -22,6 +22,16 @@ class Service(Struct, frozen=True):
     framing: Annotated[
         str, Meta(pattern="^[5-8][NEOMS][12]$"), about("Its data bits, parity and stop bits.")
     ] = "8N1"
+    dtr: Annotated[
+        bool | None,
+        about(
+            "Hold the serial port's DTR line raised (true) or lowered (false), also while the"
+            " service is down. Unset: it is raised only while the port is open, which resets"
+            " some boards.",
+            True,
+        ),
+    ] = None
+    rts: Annotated[bool | None, about("The same as dtr, for the RTS line.", True)] = None
     reply: Annotated[
         bool, about("Answer the instrument on its link, with $ACK and $GRP frames.")
     ] = False
