@@ -4,16 +4,16 @@ import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import zmq
 
-from gravimeter.errors import ServiceError, SettingsError, StoreChanged
-from gravimeter.protocol import endpoints, keys
+from gravimeter.client.connecting import Kind, connect, decode
+from gravimeter.errors import StoreChanged
+from gravimeter.protocol import endpoints
 from gravimeter.protocol.messages import (
     TOPICS,
-    VERSION,
     DropMessage,
     GroupMessage,
     Message,
@@ -51,15 +51,9 @@ class Feed:
         self._history = endpoints.new_socket(self._context, zmq.DEALER, endpoint)
         self._history.sndhwm, self._live.rcvhwm = 1, 10 * BURST
         self._poller = zmq.Poller()
-        try:
-            for socket, place in (self._live, address.live), (self._history, address.history):
-                if key_folder:
-                    keys.secure_client(socket, Path(key_folder))
-                socket.connect(place)
-                self._poller.register(socket, zmq.POLLIN)
-        except (zmq.ZMQError, SettingsError) as error:
-            self.close()
-            raise SettingsError(f"cannot connect to {endpoint}: {error}") from None
+        for socket, place in (self._live, address.live), (self._history, address.history):
+            connect(socket, place, key_folder)
+            self._poller.register(socket, zmq.POLLIN)
         for topic in {*topics, b"status"}:
             self._live.subscribe(topic)
 
@@ -96,18 +90,8 @@ class Feed:
             if self._history.poll(0, zmq.POLLOUT):
                 self._history.send_multipart([b"", msgspec.json.encode(request)])
 
-    def _decode(self, body: bytes, kind: Any) -> Any:
-        try:
-            message = msgspec.json.decode(body, type=kind)
-        except msgspec.MsgspecError as error:
-            raise ServiceError(
-                f"{self.endpoint} does not speak version {VERSION} of the protocol: {error}"
-            ) from None
-        if message.version != VERSION:
-            raise ServiceError(
-                f"{self.endpoint} speaks version {message.version} of the protocol:"
-                " upgrade gravimeter"
-            )
+    def _decode(self, body: bytes, kind: type[Kind]) -> Kind:
+        message = decode(body, kind, self.endpoint)
         self.heard = time.monotonic()
         return message
 

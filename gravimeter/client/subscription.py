@@ -6,10 +6,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
+import zmq
+
+from gravimeter.client.connecting import connect, decode, no_answer
 from gravimeter.client.feed import Feed
-from gravimeter.errors import ServiceError, SettingsError
+from gravimeter.errors import SettingsError
 from gravimeter.protocol import endpoints
-from gravimeter.protocol.messages import GroupMessage, Status
+from gravimeter.protocol.messages import GroupDrops, GroupMessage, Request, Status
 from gravimeter.settings import DEFAULT_ENDPOINT
 
 
@@ -41,7 +45,7 @@ def subscribe(
                         yield message
                         waiting_since = time.monotonic()
                 if time.monotonic() > max(waiting_since, feed.heard) + patience:
-                    raise _no_answer(endpoint, patience)
+                    raise no_answer(endpoint, patience)
 
     return groups()
 
@@ -53,10 +57,28 @@ def read_status(endpoint: str, keys: str | Path | None, timeout: float) -> Statu
             for message in feed.poll(left):
                 if isinstance(message, Status):
                     return message
-    raise _no_answer(endpoint, timeout)
+    raise no_answer(endpoint, timeout)
 
 
-def _no_answer(endpoint: str, seconds: float) -> ServiceError:
-    return ServiceError(
-        f"no service answered at {endpoint} within {seconds:g} s: it is down, or needs other keys"
-    )
+def read_drops(
+    endpoint: str, seq: int, keys: str | Path | None = None, timeout: float = 3.0
+) -> GroupDrops:
+    """All drops of the stored group `seq`, or of the open group, whose `seq` is the next one."""
+    context: endpoints.Context = zmq.Context()
+    with context, endpoints.new_socket(context, zmq.REQ, endpoint) as socket:
+        connect(socket, endpoints.parse(endpoint).history, keys)
+
+        def page_after(count: int) -> GroupDrops:
+            socket.send(msgspec.json.encode(Request(since=count, drops_of=seq)))
+            if not socket.poll(math.ceil(1000 * timeout)):
+                raise no_answer(endpoint, timeout)
+            return decode(socket.recv(), GroupDrops, endpoint)
+
+        found = page_after(0)
+        while len(found.drops) < found.n:
+            page = page_after(len(found.drops))
+            if (page.store, page.final) == (found.store, found.final) and page.drops:
+                found.drops.extend(page.drops)
+            else:  # it closed meanwhile, so the verdicts so far are out of date
+                found = page_after(0)
+        return msgspec.structs.replace(found, n=len(found.drops))

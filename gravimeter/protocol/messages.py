@@ -5,10 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from gravimeter.core.results import Group
+from gravimeter.core.results import Group, Progress
 
 VERSION = 1
 MOST_GROUPS = 1000  # in one page of history
+MOST_DROPS = 4000  # in one page of a group's drops, which is then about 1 MB
 
 
 class DropMessage(Struct, frozen=True, gc=False):
@@ -25,6 +26,10 @@ class DropMessage(Struct, frozen=True, gc=False):
     corrected: float | None
     lof: float | None
     mean: float | None
+    seq: int | None = None
+    """The `seq` that its group has, or will get. A retransmission belongs to no group."""
+    place: int | None = None
+    """Its place in that group, from 1. A re-measurement takes the place of its original."""
 
 
 class GroupMessage(Group, frozen=True, gc=False, kw_only=True):
@@ -57,11 +62,26 @@ class Status(Struct, frozen=True):
     backlog: int
     lost: int
     problem: str | None
+    working: bool = True
+    """False whenever the service is not doing its job. `problem` then says why."""
+    notes: tuple[str, ...] = ()
+    """What else the operator should know, in sentences."""
+    occupation: Progress | None = None
+    replaced: int = 0
+    corrections: tuple[str, ...] = ()
+    height_cm: float | None = None
+    drop_interval: float | None = None
+    """The usual seconds between two drops of a group."""
+    group_pause: float | None = None
+    """The usual seconds from a group's last drop to the next group's first."""
 
 
 class Request(Struct, frozen=True):
-    since: Annotated[int, Meta(ge=0, le=2**62)]
-    limit: Annotated[int, Meta(ge=0)] = MOST_GROUPS
+    """For the groups after `since`; or, with `drops_of`, for that group's drops after so many."""
+
+    since: Annotated[int, Meta(ge=0, le=2**62)] = 0
+    limit: Annotated[int, Meta(ge=0)] = max(MOST_GROUPS, MOST_DROPS)
+    drops_of: Annotated[int, Meta(ge=1, le=2**62)] | None = None
 
 
 class Page(Struct, frozen=True):
@@ -70,6 +90,26 @@ class Page(Struct, frozen=True):
     since: int
     seq: int
     groups: list[GroupMessage]
+
+
+class GroupDrops(Struct, frozen=True):
+    """One group's drops, in the order of their places."""
+
+    version: int
+    store: str
+    seq: int
+    final: bool
+    """Whether the group is closed. If not, the verdicts are provisional."""
+    n: int
+    """How many drops the group has, in all pages."""
+    drops: list[DropMessage]
+
+
+class Refusal(Struct, frozen=True):
+    """The answer to a request that cannot be served."""
+
+    version: int
+    error: str
 
 
 Message = DropMessage | GroupMessage | Status
