@@ -138,4 +138,5 @@ def test_the_unit_is_valid_and_hardened(tmp_path, run):
         check=True,
         capture_output=True,
     )
+    assert re.search("(?m)^After=.*modprobe@usbserial.*modprobe@cdc_acm", unit.read_text())
     assert "is valid" in run("config check", SYSTEMD / "gravimeter.toml").stdout
