@@ -1,11 +1,12 @@
 """An instrument's ZMQ PUB socket."""
 
 import contextlib
+import re
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from gravimeter.parsing.wire import LONGEST_LINE
+from gravimeter.parsing.wire import LONGEST_LINE, resembles
 from gravimeter.protocol import endpoints
 from gravimeter.protocol.endpoints import Socket
 from gravimeter.service.inbox import Inbox
@@ -13,12 +14,15 @@ from gravimeter.service.link import LONGEST_WAIT, TICK, Link
 
 LARGEST_MESSAGE = 16 << 20  # bytes; ZMQ drops the connection rather than take more
 QUEUE = 100_000  # messages
-BURST = 1000
+BURST = 1000  # lines in one arrival
+
+_NAME = re.compile(rb"[A-Za-z_/][\w./:-]*")  # such as fg5-215, which resembles a line of columns
 
 
 class ZmqLink(Link):
-    def __init__(self, source: str, inbox: Inbox) -> None:
+    def __init__(self, source: str, inbox: Inbox, wire_format: str = "json") -> None:
         super().__init__(source, inbox)
+        self._format = wire_format
         self._endpoint = endpoints.parse(source).live
 
     def listen(self) -> None:
@@ -59,15 +63,20 @@ class ZmqLink(Link):
                 )
 
     def _drain(self, socket: Socket) -> bool:
-        """Take the last frame of each waiting message. Return whether there were any."""
+        """Take each frame of the waiting messages as a line. Return whether there were any."""
         lines: list[bytes] = []
-        size = 0
+        size, at_start = 0, True  # of a message, where its topic may stand
         with contextlib.suppress(zmq.Again):
-            while len(lines) < BURST and size < LONGEST_LINE:
+            while (len(lines) < BURST and size < LONGEST_LINE) or not at_start:
                 frame = socket.recv(zmq.NOBLOCK, copy=False)
-                if not frame.more:
-                    lines.append(frame.bytes[: LONGEST_LINE + 1] or b"\0")
+                line = frame.buffer[: LONGEST_LINE + 1].tobytes()
+                if not (at_start and frame.more and self._is_topic(line)):
+                    lines.append(line or b"\0")
                     size += len(lines[-1])
+                    at_start = not frame.more
         if lines:
             self._inbox.put(lines, [], size)
         return bool(lines)
+
+    def _is_topic(self, frame: bytes) -> bool:
+        return resembles(frame) != self._format or bool(_NAME.fullmatch(frame))
