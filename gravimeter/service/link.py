@@ -6,6 +6,7 @@ import math
 import threading
 import time
 
+from gravimeter.errors import SettingsError, quoted
 from gravimeter.service.inbox import Inbox
 
 FIRST_WAIT, LONGEST_WAIT = 0.05, 1.0  # s between attempts
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 
 class Link(threading.Thread, abc.ABC):
+    can_reply = False
+
     def __init__(self, source: str, inbox: Inbox) -> None:
         super().__init__(name="link", daemon=True)
         self.source, self._inbox = source, inbox
@@ -26,10 +29,29 @@ class Link(threading.Thread, abc.ABC):
         """Bytes that have no line end yet."""
         self.stopping = threading.Event()
         self._logged, self._logging_since = 0, -math.inf
+        self._warned = -math.inf
 
     @abc.abstractmethod
     def listen(self) -> None:
         """Open the link, call `went_up`, and fill the inbox until it fails or is stopping."""
+
+    def check_can_reply(self) -> None:
+        if not self.can_reply:
+            raise SettingsError(
+                f"reply needs a serial port, socket:// or rfc2217://, but {quoted(self.source)}"
+                " carries data one way only. Its instrument can subscribe to the verdicts instead"
+            )
+
+    def send(self, data: bytes) -> None:
+        """Write whole frames to the instrument, without waiting.
+
+        They are left out, whole, if the link is down or the instrument has long stopped reading.
+        """
+        self.check_can_reply()
+
+    def stop(self) -> None:
+        """Returns at once. The thread ends within a TICK, and the process need not wait for it."""
+        self.stopping.set()
 
     def run(self) -> None:
         wait = FIRST_WAIT
@@ -55,6 +77,12 @@ class Link(threading.Thread, abc.ABC):
             self._say(logging.WARNING, f"link down: {reason}; trying again until it is back")
         self.up_since, self.problem = None, reason
         self._inbox.wake()
+
+    def warn(self, message: str) -> None:
+        """Log a trouble that lasts, but not again and again."""
+        if time.monotonic() > self._warned + QUIET:
+            self._warned = time.monotonic()
+            log.warning("%s", message)
 
     def _say(self, level: int, message: str) -> None:
         if time.monotonic() > self._logging_since + QUIET:

@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from gravimeter.core.pipeline import Pipeline
 
 
-class Warming(threading.Thread):
+class Precompiler(threading.Thread):
     """Imports Numba, and loads every kernel that these settings use."""
 
     def __init__(self, settings: Settings, done: Callable[[], None]) -> None:
-        super().__init__(name="warming", daemon=True)
+        super().__init__(name="precompiler", daemon=True)
         self._settings, self._done = settings, done
         self._outcome: type[Pipeline] | Exception | None = None
         self._compiler: subprocess.Popen[bytes] | None = None
@@ -69,6 +69,9 @@ class Warming(threading.Thread):
         if self._compiler:
             self._compiler.kill()
             self._compiler.wait()
+
+
+Warming = Precompiler
 
 
 def rehearse(settings: Settings) -> "type[Pipeline]":

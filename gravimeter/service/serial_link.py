@@ -1,53 +1,55 @@
-"""A serial port, or a pyserial URL."""
+"""A link that carries a stream of bytes: a serial device, a terminal server, or a pyserial URL."""
 
 import contextlib
-import os
-import select
-import socket
+import functools
+import re
+import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from urllib.parse import urlsplit
 
 import serial
 
 from gravimeter.errors import SettingsError, quoted
-from gravimeter.protocol.endpoints import KEEPALIVE
 from gravimeter.service.inbox import Inbox
 from gravimeter.service.lines import Splitter
 from gravimeter.service.link import TICK, Link
+from gravimeter.service.ports import BlockingPort, Port, TcpPort
 from gravimeter.settings import Service
 
 IDLE = 0.1  # s; a line that starts after so long a pause is whole
-CHUNK = 65536
 
 
 class SerialLink(Link):
-    def __init__(self, source: str, settings: Service, tails_can_pass: bool, inbox: Inbox) -> None:
-        """`tails_can_pass` says whether the end of a line could be read as a drop."""
+    can_reply = True
+
+    def __init__(
+        self, source: str, settings: Service, discard_first_line: bool, inbox: Inbox
+    ) -> None:
+        """Set `discard_first_line` if the end of a line could be read as a drop."""
         super().__init__(source, inbox)
-        self._tails_can_pass = tails_can_pass
-        bits, parity, stops = tuple(settings.framing)
+        self._discard_first_line = discard_first_line
+        self._port: Port | None = None
         try:
-            self._port: Any = serial.serial_for_url(
-                source,
-                settings.baud,
-                int(bits),
-                parity,
-                int(stops),
-                timeout=IDLE,
-                exclusive=True,
-                do_not_open=True,
-            )
-        except (ValueError, serial.SerialException) as error:
+            self._open = _opener(source, settings)
+        except (ValueError, TypeError, re.error, serial.SerialException) as error:
             raise SettingsError(f"source cannot be {quoted(source)}: {error}") from None
-        if source.startswith("socket://"):  # or pyserial discards what is sent upon connecting
-            vars(self._port)["reset_input_buffer"] = lambda: None
+
+    def send(self, data: bytes) -> None:
+        port = self._port
+        if port and not port.send(data):
+            self.warn("the instrument does not read its replies, so the newest are left out")
+
+    def stop(self) -> None:
+        super().stop()
+        if port := self._port:
+            port.let_go()
 
     def listen(self) -> None:
-        with self._port:
-            read = self._reader()
-            chunk = read(IDLE) if self._tails_can_pass else b""
+        with contextlib.closing(self._open()) as port:
+            chunk = _first_bytes(port) if self._discard_first_line else b""
             splitter = Splitter(may_start_midway=bool(chunk))
+            self._port = port
             self.went_up()
             try:
                 while not self.stopping.is_set():
@@ -56,49 +58,68 @@ class SerialLink(Link):
                         self.unended = splitter.unended
                         if lines or damaged:
                             self._inbox.put(lines, damaged, sum(map(len, lines)))
-                    chunk = read(TICK)
+                    chunk = port.read(TICK)
             finally:
-                self.unended = b""
+                self._port, self.unended = None, b""
                 self._inbox.put([], splitter.finish(), 0)
 
-    def _reader(self) -> Callable[[float], bytes]:
-        """Read whatever has come. `readline` would cost two system calls a byte."""
-        port, connection = self._port, getattr(self._port, "_socket", None)
-        if connection:
-            _keep_alive(connection)
-        if self.source.startswith("socket://"):
-            return _when_readable(connection, port._socket.recv)
-        if os.name == "posix" and type(port) is serial.Serial:
-            descriptor = port.fileno()
-            return _when_readable(descriptor, lambda size: os.read(descriptor, size))
 
-        def read(_: float) -> bytes:
-            started = time.monotonic()
-            chunk: bytes = port.read(port.in_waiting or 1)
-            if not chunk and time.monotonic() < started + IDLE / 10:  # or it would spin for ever
-                raise serial.SerialException("the port returns nothing, at once")
-            return chunk
-
-        return read
+def _first_bytes(port: Port) -> bytes:
+    """What comes before the link has been idle, and so may be the end of a line."""
+    deadline, chunk = time.monotonic() + IDLE, b""
+    while not chunk and (left := deadline - time.monotonic()) > 0:
+        chunk = port.read(left)
+    return chunk
 
 
-def _when_readable(handle: Any, receive: Callable[[int], bytes]) -> Callable[[float], bytes]:
-    def read(seconds: float) -> bytes:
-        if not select.select([handle], [], [], seconds)[0]:
-            return b""
-        chunk = receive(CHUNK)
-        if not chunk:
-            raise serial.SerialException("the other end is gone")
-        return chunk
+def _opener(source: str, settings: Service) -> Callable[[], Port]:
+    """Check the source, and return what opens it."""
+    scheme = source.partition("://")[0].lower()
+    if scheme == "socket":
+        return functools.partial(TcpPort, _address(source))
+    if scheme == "rfc2217":
+        from gravimeter.service.rfc2217 import Rfc2217Port
 
-    return read
+        return functools.partial(Rfc2217Port, _address(source), settings)
+    try:
+        _configured(source, settings)
+    except serial.SerialException:
+        if scheme != "hwgrep":  # whose adapter may be plugged in later
+            raise
+    return functools.partial(_open_device, source, settings)
 
 
-def _keep_alive(connection: socket.socket) -> None:
-    """Or a terminal server that loses power looks like a silent instrument for ever."""
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for name, value in zip(
-        ("TCP_KEEPIDLE", "TCP_KEEPINTVL", "TCP_KEEPCNT"), KEEPALIVE, strict=True
-    ):
-        with contextlib.suppress(AttributeError, OSError):  # not every system has each
-            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+def _address(url: str) -> tuple[str, int]:
+    parts = urlsplit(url)
+    with contextlib.suppress(ValueError):
+        if parts.hostname and parts.port:
+            return parts.hostname, parts.port
+    raise ValueError(f"write {parts.scheme}://HOST:PORT, with a port from 1 to 65535")
+
+
+def _configured(source: str, settings: Service) -> serial.Serial:
+    """A port that is not yet open. For hwgrep://, this looks for the adapter."""
+    bits, parity, stops = tuple(settings.framing)
+    port = serial.serial_for_url(
+        source,
+        baudrate=settings.baud,
+        bytesize=int(bits),
+        parity=parity,
+        stopbits=int(stops),
+        timeout=IDLE,
+        exclusive=True,
+        do_not_open=True,
+    )
+    port.dtr, port.rts = settings.dtr is not False, settings.rts is not False
+    return port
+
+
+def _open_device(source: str, settings: Service) -> Port:
+    port = _configured(source, settings)
+    port.open()
+    # spy:// and loop:// do their work in `read`, so theirs must be called.
+    if sys.platform != "win32" and type(port).read is serial.Serial.read:
+        from gravimeter.service.posix_port import PosixPort
+
+        return PosixPort(port, holds_lines=(settings.dtr, settings.rts) != (None, None))
+    return BlockingPort(port)

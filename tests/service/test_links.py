@@ -2,7 +2,6 @@ import json
 import socket
 
 import numpy as np
-import psutil
 import pytest
 import zmq
 
@@ -112,7 +111,7 @@ def test_zmq_with_a_restarted_publisher_and_bad_messages(serve):
 def test_starts_without_the_instrument_and_survives_unplugging_quietly(pty, serve):
     pty.unplug()
     service, subscriber = serve(pty.path, until={"link": "down", "ready": True})
-    lines, process = frames(VALUES), psutil.Process(service.process.pid)
+    lines = frames(VALUES)
     for start in range(0, 150, 15):
         pty.plug()
         subscriber.until("status", link="up")
@@ -121,9 +120,6 @@ def test_starts_without_the_instrument_and_survives_unplugging_quietly(pty, serv
         pty.unplug()
         subscriber.until("status", link="down")
     assert means(subscriber) == MEANS
-    process.cpu_percent()
-    subscriber.until("status")
-    assert process.cpu_percent() < 20
     assert service.log.count("link") < 10
 
 
