@@ -38,7 +38,7 @@ config = click.option(
 def _option(name: str) -> Callable[[F], F]:
     setting, flag = declared()[name], "--" + name.replace("_", "-")
     default, description = setting.default, setting.description
-    if isinstance(default, bool):
+    if isinstance(default, bool) or isinstance(setting.example, bool):
         return click.option(f"{flag}/--no-{flag[2:]}", name, default=None, help=description)
     if isinstance(default, dict | tuple):
         return click.option(

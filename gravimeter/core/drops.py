@@ -42,6 +42,10 @@ def rows(table: Table[Record]) -> Iterator[Record]:
     return map(_row_maker(table.dtype.names), table.tolist())
 
 
+def row(table: Table[Record], place: int = 0) -> Record:
+    return cast(Record, _row_maker(table.dtype.names)(table.item(place)))
+
+
 @functools.cache
 def _row_maker(names: tuple[str, ...]) -> Any:
     return functools.partial(tuple.__new__, collections.namedtuple("Row", names))

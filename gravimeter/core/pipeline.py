@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from gravimeter.core.corrections import Terms
 from gravimeter.core.grouping import Grouper, OpenGroup
 from gravimeter.core.judge import Judge, Provisional
+from gravimeter.core.moves import Whereabouts
 from gravimeter.core.setup import Setup
 from gravimeter_kernels.codes import NONE, Kind
 from gravimeter_kernels.records import Codes, Drops, Floats, Groups, Ints, Rejections
@@ -30,6 +32,12 @@ class Closed(NamedTuple):
     reasons: Codes
 
 
+class _Snapshot(msgspec.Struct):
+    numbering: bytes
+    whereabouts: Whereabouts
+    memory: bytes
+
+
 class Pipeline:
     """The results do not depend on how the drops are split into batches."""
 
@@ -45,29 +53,47 @@ class Pipeline:
         self._grouper.configure(setup)
         self._judge.configure(setup.settings.rejection)
         if begins_occupation:
+            self._grouper.forget_clock()
             self._judge.forget()
+            self._whereabouts = Whereabouts()
 
     def snapshot(self) -> bytes:
         """What it remembers of the groups that have closed. It changes only when one closes."""
-        return self._judge.snapshot()
+        state = _Snapshot(self._grouper.snapshot(), self._whereabouts, self._judge.snapshot())
+        return msgspec.msgpack.encode(state)
 
     def resume(self, seq: int, snapshot: bytes, drops: Drops) -> None:
         """Go on after the group `seq`, given the snapshot then and the last drops up to its end."""
-        self.seq = seq
-        self._judge.restore(snapshot)
-        self._grouper.remember(drops)
+        try:
+            state = msgspec.msgpack.decode(snapshot, type=_Snapshot)
+        except msgspec.MsgspecError:  # there is none, or another version wrote it
+            state = _Snapshot(b"", Whereabouts(), b"")
+        self.seq, self._whereabouts = seq, state.whereabouts
+        self._grouper.restore(state.numbering, drops)
+        self._judge.restore(state.memory)
 
     def forget_drops(self) -> None:
         """Take what follows for a new record: nothing in it repeats or continues the old one."""
-        self._grouper.remember(self._grouper.tape.recent[:0])
+        self._grouper.forget_drops()
+
+    def forget_clock(self) -> None:
+        """Do not take it for a jump of the clock if what follows is earlier."""
+        self._grouper.forget_clock()
 
     @property
     def missed(self) -> int:
-        return self._grouper.count("missed")
+        """How many drops the instrument's numbers have skipped."""
+        return self._grouper.cursor.missed
 
     @property
     def repeated(self) -> int:
-        return self._grouper.count("repeated")
+        """How many drops were retransmissions."""
+        return self._grouper.cursor.repeated
+
+    @property
+    def replaced(self) -> int:
+        """How many drops a re-measurement has replaced."""
+        return self._grouper.cursor.replaced
 
     def open_group(self) -> OpenGroup:
         return self._grouper.open_group()
@@ -83,7 +109,7 @@ class Pipeline:
         return self._reduce(count) if count else None
 
     def _reduce(self, count: int) -> Closed:
-        tape, stop = self._grouper.tape, self._grouper.count("start")
+        tape, stop = self._grouper.tape, self._grouper.cursor.start
         groups, bounds = tape.groups[:count], tape.bounds[:count]
         drops, values = tape.drops[:stop], tape.values[:stop]
         terms = {name: term[:stop] for name, term in self._grouper.terms.items()}
@@ -92,11 +118,13 @@ class Pipeline:
         self.seq += count
         self.setups[-1].corrector.complete(groups, bounds, drops, terms, values)
         scores, reasons, rejected = self._judge.conclude(groups, bounds, drops, values)
+        if self.setups[-1].station:
+            self._whereabouts.mark(groups)
         return Closed(groups, rejected, bounds, drops, terms, values, scores, reasons)
 
     def provisional(self, drops: Drops) -> list[Provisional]:
         """A verdict on each of the drops that were fed last. Each needs a `row` of its own."""
-        tape, stop = self._grouper.tape, self._grouper.count("stop")
+        tape, stop = self._grouper.tape, self._grouper.cursor.stop
         places, rows = drops["place"].astype(np.int64), tape.drops["row"]
         windows = tape.windows[: len(drops)]
         verdicts = self._judge.provisional(places, windows, tape.drops, tape.values[:stop])

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from gravimeter_kernels.codes import Flag, Reason
+from gravimeter_kernels.epoch import EARLIEST as EARLIEST
+from gravimeter_kernels.epoch import LATEST
 
 REASONS = tuple(reason.label if reason else "" for reason in Reason)
-EARLIEST = 1e8  # a time before 1973 is a stopwatch's, or an unset clock's: it has no date
 
 
 @functools.cache
@@ -18,7 +19,7 @@ def flag_names(bits: float) -> tuple[str, ...]:
 
 def moment(seconds: float) -> datetime | None:
     """Unix seconds as a UTC time, if they have a date."""
-    return datetime.fromtimestamp(seconds, UTC) if seconds >= EARLIEST else None
+    return datetime.fromtimestamp(seconds, UTC) if EARLIEST <= seconds < LATEST else None
 
 
 class Rejected(Struct, frozen=True, gc=False):

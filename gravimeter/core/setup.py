@@ -14,7 +14,9 @@ class Setup(NamedTuple):
 
     @property
     def station(self) -> str | None:
-        return self.settings.station.station or self.origin.station
+        """The setting renames a vendor's project, but never the rows of a `station` column."""
+        named, own = self.settings.station.station, self.origin.station
+        return (named or own) if self.origin.key else (own or named)
 
 
 def is_same_occupation(before: tuple[Settings, Origin], after: tuple[Settings, Origin]) -> bool:
@@ -24,6 +26,6 @@ def is_same_occupation(before: tuple[Settings, Origin], after: tuple[Settings, O
         station = settings.station
         place = station.latitude, station.longitude, station.elevation
         heights = station.measured_height, station.target_height
-        return origin.key, origin.station, station.station, *place, *heights
+        return origin.key or origin.station, station.station, *place, *heights
 
     return mark(*before) == mark(*after)

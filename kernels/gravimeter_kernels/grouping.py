@@ -1,7 +1,7 @@
-"""Cut a stream of drops into groups. See "Groups" in docs/instrument.md for the rules.
+"""Cut a stream of drops into groups, by the rules in docs/groups.md.
 
-Between groups, every decision follows from the last REMEMBERED_DROPS drops alone. A service that
-reloads those after a restart therefore goes on exactly as an unbroken replay does.
+Every decision follows from the `Numbering` at the last group's close, and from the recent drops.
+A service that reloads both after a restart therefore goes on exactly as an unbroken replay does.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,18 @@ import numpy as np
 
 from gravimeter_kernels.codes import LARGEST_GROUP, NONE, Flag, Kind
 from gravimeter_kernels.compiler import entry, inner
+from gravimeter_kernels.epoch import EARLIEST
+from gravimeter_kernels.numbering import (
+    Numbering,
+    advance,
+    begin_group,
+    expected_number,
+    has_group_number,
+    missing,
+    note_drop,
+    steps_ahead,
+)
+from gravimeter_kernels.recent import Ring, is_gap, is_repeat, number_in_use, remember
 from gravimeter_kernels.records import (
     REMEMBERED_DROPS,
     Drop,
@@ -22,193 +34,219 @@ from gravimeter_kernels.records import (
     dtype_of,
 )
 
-SHORTEST_GAP = 30.0  # s
-GAP_INTERVALS = 10  # a gap is also this many usual intervals long
-MOST_MISSED_GROUPS = 100  # a greater jump in the group number is a new numbering
-RUNNING_DROPS = 500  # a provisional verdict looks no further back
+RUNNING_DROPS = 500  # a provisional verdict looks no further back, which bounds its cost
+LATE = 8  # drops; firmware that has heard a verdict repeats the drop within so many
+LONG_PAUSE = 3600.0  # s; after this, the same group number without drop numbers is another group
+CLOCK_SLACK = 120.0  # s that a clock may be set back unflagged; the tide moves 2 µGal meanwhile
+YEAR = 365 * 86400.0  # s; a clock that leaps further ahead may be wrong, and is not trusted
 
 
 class Cursor:
-    """How far the grouping has come. The open group is `tape.drops[start:stop]`."""
+    """The grouping's settings, and how far it has come."""
 
     group_size: int
+    group_seconds: float
+    """0 if groups are not cut on the clock."""
+    waits: bool
+    """Whether a group stays open after its last drop, since the instrument may repeat a drop."""
     start: int
     stop: int
-    highest: int
+    """The open group is `drops[start:stop]` of the tape."""
     flags: int
-    seen: int
+    last_row: int
+    closed: int
+    """How many groups the latest batch closed."""
     missed: int
     repeated: int
-    latest: float
-
-
-class Tape(NamedTuple):
-    cursor: Table[Cursor]
-    recent: Drops
-    drops: Drops
-    values: Floats
-    windows: Ints
-    groups: Groups
-    bounds: Ints
+    replaced: int
 
 
 CURSOR = dtype_of(Cursor)
+NOW, AT_LAST_CLOSE = range(2)  # the rows of `Tape.numbering`
+
+
+class Tape(NamedTuple):
+    """The arrays that the grouping works in."""
+
+    cursor: Table[Cursor]
+    numbering: Table[Numbering]
+    ring: Table[Ring]
+    recent: Drops
+    drops: Drops
+    """Those of the groups that the latest batch closed, and then those of the open group."""
+    values: Floats
+    """Their gravity, with the corrections."""
+    groups: Groups
+    bounds: Ints
+    """Each closed group's start and stop in `drops`."""
+    windows: Ints
+    """For each drop of the latest batch, the start and stop of its group as it then was."""
 
 
 @entry
-def place_drops(drops: Drops, state: Tape) -> int:
-    """Add drops to the tape, and their corrected values beside it. Return how many groups closed.
-
-    Closed groups go into `groups` and `bounds`. `windows` gets each drop's group so far.
-    Retransmissions are marked in `drops`.
-    """
-    cursors, memory, tape, values, windows, groups, bounds = state
-    cursor, closed = cursors[0], 0
-    for i in range(len(drops)):
-        drop = drops[i]
-        windows[i, 0] = windows[i, 1] = 0
+def place_drops(batch: Drops, tape: Tape) -> int:
+    """Put drops on the tape, and mark the retransmissions. Return how many groups closed."""
+    cursor, numbering, ring = tape.cursor[0], tape.numbering[NOW], tape.ring[0]
+    recent, drops, values, windows = tape.recent, tape.drops, tape.values, tape.windows
+    cursor.closed = 0
+    for i in range(len(batch)):
+        drop = batch[i]
         drop.place = NONE
-        if drop.kind == Kind.DROP and _is_repeat(drop, cursor, memory):
+        windows[i, 0] = windows[i, 1] = 0
+        if drop.kind == Kind.SILENCE:
+            _close(tape)
+            continue
+        number = number_in_use(ring, recent, drop)
+        if is_repeat(ring, recent, drop, number):
             drop.kind = Kind.REPEAT
             cursor.repeated += 1
-        if drop.kind == Kind.REPEAT:
-            continue
-        last = memory[_earlier(cursor, 1)]
-        is_open = cursor.stop > cursor.start
-        follows = drop.kind == Kind.DROP and _follows(drop, cursor, memory, tape)
-        if is_open and not follows:
-            closed += _close(cursor, tape, groups[closed], bounds[closed])
-        if drop.kind == Kind.SILENCE:
             continue
 
-        if is_open and follows:
-            if drop.drop != NONE and drop.drop == last.drop:
-                cursor.stop -= 1  # a re-measurement takes its original's place
-            elif last.drop != NONE:
-                cursor.missed += max(drop.drop - cursor.highest - 1, 0)
-        else:
-            cursor.highest = NONE
-            cursor.flags = Flag.CONTINUATION.value if follows and drop.group != NONE else 0
-            cursor.missed += _missed_between(last, drop, follows) if cursor.seen else 0
-        cursor.highest = max(cursor.highest, drop.drop)
+        if drop.drop == NONE and cursor.start < cursor.stop:
+            number = expected_number(numbering, drop)
+        steps = steps_ahead(numbering, number)
+        gap = is_gap(ring, recent, abs(drop.time - numbering.time))
+        follows = _follows(drop, number, steps, gap, numbering, cursor)
+        if not follows:
+            _close(tape)
         drop.place = cursor.stop
-        tape[cursor.stop] = memory[_earlier(cursor, 0)] = drop
-        values[cursor.stop] = drop.gravity + drop.correction
-        cursor.stop += 1
-        cursor.seen += 1
-        if drop.time > cursor.latest:
-            cursor.latest = drop.time
-        windows[i, 0], windows[i, 1] = max(cursor.start, cursor.stop - RUNNING_DROPS), cursor.stop
+        if cursor.start == cursor.stop:
+            steps = _open(drop, number, follows, gap, numbering, cursor)
+        elif steps > 0:
+            cursor.missed += advance(numbering, number, steps)
+        else:
+            _place_late(drop, drops, numbering, cursor)
 
-        most = cursor.group_size if drop.group == NONE and not drop.size else LARGEST_GROUP
-        if 0 < drop.size == drop.drop or cursor.stop - cursor.start >= most:
-            closed += _close(cursor, tape, groups[closed], bounds[closed])
-    return closed
+        note_drop(numbering, drop, number, steps)
+        remember(ring, recent, drop)
+        drops[drop.place], values[drop.place] = drop, drop.gravity + drop.correction
+        drops["drop"][drop.place] = number
+        cursor.stop, cursor.last_row = max(cursor.stop, drop.place + 1), drop.row
+        windows[i, 0] = min(max(cursor.start, cursor.stop - RUNNING_DROPS), drop.place)
+        windows[i, 1] = cursor.stop
+        if _is_full(drop, number, steps, numbering, cursor):
+            _close(tape)
+    return cursor.closed
 
 
 @inner
-def _earlier(cursor: Cursor, back: int) -> int:
-    """The place in `memory` of the drop so many before the next."""
-    return int((cursor.seen - back) % REMEMBERED_DROPS)
-
-
-@inner
-def _is_repeat(drop: Drop, cursor: Cursor, memory: Drops) -> bool:
-    """The same group, number, time and value again, where that cannot be chance."""
-    if drop.time > cursor.latest:
+def _follows(
+    drop: Drop, number: int, steps: int, gap: bool, numbering: Numbering, cursor: Cursor
+) -> bool:
+    """Whether a drop belongs to the latest group, be that open or closed."""
+    numbered = number != NONE and numbering.number != NONE
+    if not numbering.known:
         return False
-    timed, depth = drop.time == drop.time, min(cursor.seen, REMEMBERED_DROPS)
-    if drop.drop == NONE:
-        if not timed:
+    if drop.group != numbering.group:  # unless one of the two has merely lost its group number
+        if numbered and (steps != 1 or min(drop.group, numbering.group) != NONE):
             return False
-        for back in range(1, min(depth, 4)):  # under a coarse clock, new drops can look alike
-            if memory[_earlier(cursor, back)].time == memory[_earlier(cursor, back + 1)].time:
-                return False
-    latest = -np.inf
-    for back in range(1, depth + 1):
-        old = memory[_earlier(cursor, back)]
-        if old.group == drop.group and old.drop == drop.drop:
-            if old.gravity == drop.gravity and (old.time == drop.time or not timed):
-                return timed or drop.group != NONE or back == 1
-            if not timed and old.drop != memory[_earlier(cursor, back + 1)].drop:
-                return False
-        elif not timed and (old.group != drop.group or old.drop < drop.drop):
-            return False  # without times, look back only within this count of the numbers
-        if old.time > latest:
-            latest = old.time
-    if timed:
-        cursor.latest = latest  # after a clock jumps back, the quick test above works again
-    return False
+        if not numbered and (drop.group != NONE or gap or not numbering.had_group):
+            return False
+    if steps <= 0:
+        return _is_late(drop, -steps, gap, numbering, cursor)
+    if has_group_number(drop, number):
+        return numbered or not (gap and abs(drop.time - numbering.time) > LONG_PAUSE)
+    if numbered and drop.size:
+        return numbering.position + steps <= drop.size and not (gap and numbering.running)
+    if _is_cut_by_clock(drop, cursor):
+        seconds = cursor.group_seconds
+        return not abs(drop.time // seconds - numbering.time // seconds) > 0
+    return not gap
 
 
 @inner
-def _follows(drop: Drop, cursor: Cursor, memory: Drops, tape: Drops) -> bool:
-    """Whether a drop belongs with the one before it."""
-    last = memory[_earlier(cursor, 1)]
-    if not cursor.seen or drop.group != last.group:
+def _is_late(drop: Drop, behind: int, gap: bool, numbering: Numbering, cursor: Cursor) -> bool:
+    """Whether an earlier number is a drop sent or measured again, rather than a new count."""
+    if numbering.holes and 0 < numbering.time - drop.time < LONG_PAUSE:  # measured in its turn
+        return True
+    if gap or not behind:
+        return not gap
+    position, named = numbering.position - behind, drop.group > 0
+    if position <= 1 and numbering.position >= drop.size:  # the first number, and no more are due
         return False
-    numbered = drop.drop != NONE and last.drop != NONE
-    highest = cursor.highest if cursor.stop > cursor.start else last.drop
-    if not numbered or drop.drop > highest:
-        return drop.group != NONE or drop.size > 0 or not _is_gap(drop, cursor, memory)
-    if _is_gap(drop, cursor, memory):
-        return False
-    if drop.drop == last.drop:
-        return bool(drop.size != 1)
-    # A lower number is a new numbering, unless it fills a hole and was measured in its turn.
-    in_turn = drop.time < last.time or drop.drop > last.drop
-    for place in range(max(cursor.start, cursor.stop - REMEMBERED_DROPS), cursor.stop):
-        in_turn &= tape[place].drop != drop.drop
-    return bool(in_turn)
+    return behind <= LATE or (named and (position > LATE or cursor.waits))
 
 
 @inner
-def _is_gap(drop: Drop, cursor: Cursor, memory: Drops) -> bool:
-    """Whether the time since the last drop, either way, dwarfs most of the last five intervals."""
-    step = abs(drop.time - memory[_earlier(cursor, 1)].time)
-    if not step > SHORTEST_GAP:
-        return False
-    dwarfed = intervals = 0
-    for back in range(1, min(cursor.seen, REMEMBERED_DROPS)):
-        interval = abs(
-            memory[_earlier(cursor, back)].time - memory[_earlier(cursor, back + 1)].time
-        )
-        intervals += interval > 0
-        dwarfed += 0 < GAP_INTERVALS * interval < step
-        if intervals == 5:
-            break
-    return 2 * dwarfed > intervals
+def _is_cut_by_clock(drop: Drop, cursor: Cursor) -> bool:
+    return cursor.group_seconds > 0 and drop.time == drop.time and not drop.size
 
 
 @inner
-def _missed_between(last: Drop, drop: Drop, follows: bool) -> int:
-    """The drops that the instrument's numbers skip between one group and the next."""
-    if last.drop == NONE or drop.drop == NONE:
-        return 0
-    if follows or drop.drop > max(last.drop, drop.size):  # the numbers run on
-        return int(max(drop.drop - last.drop - 1, 0))
-    missed, skipped = max(drop.drop - 1, 0), drop.group - last.group - 1
-    if 0 <= skipped <= MOST_MISSED_GROUPS or drop.group == NONE:
-        missed += max(last.size - last.drop, 0) + max(skipped, 0) * drop.size
-    return int(missed)
-
-
-@inner
-def _close(cursor: Cursor, tape: Drops, group: GroupRow, bounds: Ints) -> int:
-    last = tape[cursor.stop - 1]
-    start, end, lowest = np.inf, -np.inf, cursor.highest
-    for place in range(cursor.start, cursor.stop):
-        drop = tape[place]
-        start = drop.time if drop.time < start else start
-        end = drop.time if drop.time > end else end
-        lowest = drop.drop if NONE < drop.drop < lowest else lowest
-    group.group, group.n, group.last_row = last.group, cursor.stop - cursor.start, last.row
-    group.start, group.end = (start, end) if start <= end else (np.nan, np.nan)
-    first = min(lowest, 1) if last.size >= max(cursor.highest, 1) and not cursor.flags else lowest
-    expected = max(cursor.highest, last.size + min(first, 1) - 1) - first + 1
-    group.missing = max(expected - group.n, 0) if lowest != NONE else 0
-    group.flags = cursor.flags | (Flag.INCOMPLETE.value if group.missing else 0)
-    group.lacking = 0
-    bounds[0], bounds[1] = cursor.start, cursor.stop
-    cursor.start = cursor.stop
+def _open(
+    drop: Drop, number: int, follows: bool, gap: bool, numbering: Numbering, cursor: Cursor
+) -> int:
+    """Begin a group, or the continuation of one that its numbers name. Return the steps taken."""
+    steps = steps_ahead(numbering, number)
+    has_position = number != NONE and drop.size > 0 and not numbering.running
+    if follows and (steps <= 0 or has_position or has_group_number(drop, number)):
+        cursor.missed += advance(numbering, number, steps)
+        cursor.flags, numbering.holes = Flag.CONTINUATION.value, 0
+        return steps
+    cursor.missed += begin_group(numbering, drop, number, gap)
+    cursor.flags = 0
     return 1
+
+
+@inner
+def _place_late(drop: Drop, drops: Drops, numbering: Numbering, cursor: Cursor) -> None:
+    """A re-measurement takes its original's place. Any other late drop fills a hole."""
+    for place in range(cursor.stop - 1, max(cursor.start, cursor.stop - REMEMBERED_DROPS) - 1, -1):
+        if drops[place].drop == drop.drop:
+            drop.place = place
+            cursor.replaced += 1
+            return
+    if numbering.holes:
+        numbering.holes -= 1
+        cursor.missed -= 1
+
+
+@inner
+def _is_full(drop: Drop, number: int, steps: int, numbering: Numbering, cursor: Cursor) -> bool:
+    count = cursor.stop - cursor.start
+    if count >= LARGEST_GROUP:
+        return True
+    if drop.size and number != NONE:
+        return steps > 0 and numbering.position >= drop.size and not cursor.waits
+    if drop.size:
+        return count >= drop.size
+    if has_group_number(drop, number) or numbering.group > 0 or _is_cut_by_clock(drop, cursor):
+        return False
+    return count >= cursor.group_size
+
+
+@inner
+def _close(tape: Tape) -> None:
+    """Close the open group, if there is one."""
+    cursor, numbering = tape.cursor[0], tape.numbering[NOW]
+    if cursor.start == cursor.stop:
+        return
+    group = tape.groups[cursor.closed]
+    group.group, group.last_row = numbering.group, cursor.last_row
+    group.n, group.missing = cursor.stop - cursor.start, missing(numbering)
+    group.lacking, group.away = 0, False
+    group.flags = cursor.flags | (Flag.INCOMPLETE.value if group.missing else 0)
+    _take_times(group, tape.drops[cursor.start : cursor.stop], numbering)
+    tape.bounds[cursor.closed, 0], tape.bounds[cursor.closed, 1] = cursor.start, cursor.stop
+    tape.numbering[AT_LAST_CLOSE] = numbering
+    cursor.start = cursor.stop
+    cursor.closed += 1
+
+
+@inner
+def _take_times(group: GroupRow, drops: Drops, numbering: Numbering) -> None:
+    """Set the group's start and end, and flag it if the clock has gone back."""
+    start, end = np.inf, -np.inf
+    for i in range(len(drops)):
+        start = drops[i].time if drops[i].time < start else start
+        end = drops[i].time if drops[i].time > end else end
+    group.start, group.end = (start, end) if start <= end else (np.nan, np.nan)
+    if not group.start >= EARLIEST:
+        return
+    trusted, first = numbering.trusted_time, drops[0].time
+    # The first drop may have been measured again, and then it is minutes later than the last.
+    if start < trusted - CLOCK_SLACK or numbering.time < first - LONG_PAUSE / 2:
+        group.flags |= Flag.CLOCK_JUMP.value
+        start = first
+    if start > trusted and (not trusted or start < trusted + YEAR):
+        numbering.trusted_time = start

@@ -18,6 +18,7 @@ REMEMBERED_DROPS = 1024  # a retransmission is recognised if its original is thi
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
 Codes: TypeAlias = NDArray[np.uint8]
 Int8: TypeAlias = Annotated[int, np.int8]
 Int32: TypeAlias = Annotated[int, np.int32]

@@ -128,7 +128,7 @@ def reduce(readings, **options):
         pytest.param(
             [drop(1, n, 0, 10 * n, n) for n in (1, 2, 4, 5, 3, 6)],
             [6],
-            1,
+            0,
             0,
             id="a late drop fills its hole",
         ),
@@ -229,8 +229,8 @@ def test_real_signals_are_not_flagged(signal):
 
 
 ANY_DROP = st.builds(
-    drop, st.sampled_from([-1, 1, 2]), st.integers(-1, 4), st.sampled_from([0, 4]),
-    st.sampled_from([math.nan, 0, 1, 2, 3, 500]), st.sampled_from([0.0, 1.0, 2.0, math.nan]),
+    drop, st.sampled_from([-1, 0, 1, 2]), st.integers(-1, 6), st.sampled_from([0, 4]),
+    st.sampled_from([math.nan, 0, 1, 2, 3, 500, -9e4]), st.sampled_from([0.0, 1.0, 2.0, math.nan]),
 )  # fmt: skip
 
 
