@@ -1,11 +1,19 @@
 """The settings of the section [station]."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from gravimeter.errors import SettingsError
 from gravimeter.settings.declaring import about, between
+
+_TIMED = ("tide", "tide_groups", "ocean_loading", "polar", "pole_file", "series")
+
+
+def needs_time(given: Mapping[str, object]) -> bool:
+    """Whether these settings ask for a correction that needs each drop's true UTC."""
+    return any(given.get(name) for name in _TIMED)
 
 
 class Station(Struct, frozen=True):
@@ -41,6 +49,10 @@ class Station(Struct, frozen=True):
         Annotated[float, between(-10, 0)] | None,
         about("The vertical gradient for that transfer, in µGal/cm.", -3.086),
     ] = None
+
+    @property
+    def needs_time(self) -> bool:
+        return needs_time(structs.asdict(self))
 
     def __post_init__(self) -> None:
         needs = {

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
-from msgspec import Struct
 
+from gravimeter.core.corrections.included import Included as Included
 from gravimeter.core.results import EARLIEST, Provenance
 from gravimeter.settings import Station
 from gravimeter_kernels.codes import Flag
@@ -30,16 +30,6 @@ def polar_motion(latitude: float, longitude: float, x: float, y: float) -> float
     north, east = math.radians(latitude), math.radians(longitude)
     pole = math.radians((x * math.cos(east) - y * math.sin(east)) / 3600)
     return -1.164e8 * ROTATION**2 * EQUATORIAL_RADIUS * math.sin(2 * north) * pole
-
-
-class Included(Struct, frozen=True, omit_defaults=True):
-    """The corrections that a file's values hold already, and what they rest on."""
-
-    corrections: tuple[str, ...] = ()
-    height_cm: float | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    elevation: float | None = None
 
 
 class Corrector:

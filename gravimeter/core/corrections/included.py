@@ -1,0 +1,39 @@
+"""What a vendor's file has applied to its values already."""
+
+from msgspec import Struct
+
+
+class WaveGroup(Struct, frozen=True, array_like=True):
+    """The tidal waves between two frequencies, in cycles a day, and a station's answer to them."""
+
+    low: float
+    high: float
+    factor: float
+    lead: float
+    """The local phase, in degrees."""
+
+
+class Included(Struct, frozen=True, omit_defaults=True):
+    """The corrections that a file's values hold, and what they rest on. None means unknown.
+
+    A field that has a setting's name is the default of that setting for this file.
+    """
+
+    corrections: tuple[str, ...] = ()
+    height_cm: float | None = None
+    """The height that the values refer to."""
+    actual_height_cm: float | None = None
+    """The height that they referred to before the file's own transfer."""
+    latitude: float | None = None
+    longitude: float | None = None
+    elevation: float | None = None
+    effective_height: float | None = None
+    gradient: float | None = None
+    gradient_uncertainty: float | None = None
+    admittance: float | None = None
+    normal_pressure: float | None = None
+    polar_x: float | None = None
+    polar_y: float | None = None
+    wave_groups: tuple[WaveGroup, ...] = ()
+    budget: tuple[tuple[str, float], ...] = ()
+    """Standard uncertainties by name, in µGal."""

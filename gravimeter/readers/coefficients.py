@@ -1,0 +1,20 @@
+"""The rows of numbers in files of tidal coefficients, however they were typed."""
+
+import re
+
+from gravimeter.parsing.cells import number
+
+
+def leading_numbers(line: str) -> list[float]:
+    """The numbers that a line begins with. A comma parts them if the line has decimal points."""
+    separators = r"[\s;,\"]+" if re.match(r"[^#]*\.\d", line) else r"[\s;\"]+"
+    found = []
+    for cell in filter(None, re.split(separators, line.partition("#")[0])):
+        try:
+            value = number(cell, decimal_comma=True)
+        except ValueError:
+            break
+        if not abs(value) < 1e9:  # "nan" and "inf" are words here
+            break
+        found.append(value)
+    return found
