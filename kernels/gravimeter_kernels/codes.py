@@ -67,6 +67,8 @@ class Kind(Code):
     DROP = 0
     REPEAT = 1  # a retransmission
     SILENCE = 2  # no drop: the open group ends here
+    REPLACED = 3  # stored only: a re-measurement took its place
+    NEW_RECORD = 4  # no drop: like a silence, and nothing after it repeats or continues the past
 
 
 # Columns of a group's summary. The last two describe its last drop.
