@@ -6,7 +6,6 @@ import logging
 import os
 import signal
 import sys
-import threading
 from typing import Any
 
 import click
@@ -14,6 +13,7 @@ import click
 from gravimeter import __version__
 from gravimeter.commands import configure, demo, replay, screen, serve, simulate, watch
 from gravimeter.errors import GravimeterError, SettingsError
+from gravimeter.service.parent import end_with_parent
 from gravimeter.views.text.formatting import printable
 
 
@@ -69,6 +69,8 @@ class _Printable(logging.Formatter):
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, yet its threads spin at start
     gc.set_threshold(50_000)  # or collecting takes a seventh of importing and compiling
+    if "scipy" not in sys.modules:  # unused, yet Numba spends a tenth of a second on it
+        sys.modules["scipy"] = None  # type: ignore[assignment]
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # not every code page has µ and σ
             stream.reconfigure(errors="backslashreplace")
@@ -79,14 +81,8 @@ def main() -> None:
         logging.getLogger(name).setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that every command cleans up
     if os.environ.pop(demo.CHILD, None):
-        threading.Thread(target=_stop_with_parent, daemon=True).start()
+        end_with_parent()
     try:
         commands(prog_name="gravimeter")
     finally:
         gc.freeze()  # spare the exit a last walk through all of Numba
-
-
-def _stop_with_parent() -> None:
-    """Standard input is a pipe that closes when the demo ends, however it ends."""
-    os.read(0, 1)
-    os.kill(os.getpid(), signal.SIGTERM)
