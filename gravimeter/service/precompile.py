@@ -1,4 +1,4 @@
-"""Get the kernel ready beside the running service.
+"""Get the kernels ready beside the running service.
 
 Compiling leaves 100 MB behind for good, and holds the GIL. So on a first start, this module runs
 as a process of its own, which fills the cache and ends.
@@ -18,6 +18,7 @@ import numpy as np
 from gravimeter.core import drops as make
 from gravimeter.core.origin import Origin
 from gravimeter.readers.correction_files import prepare
+from gravimeter.service.parent import end_with_parent
 from gravimeter.settings import Settings, build
 
 if TYPE_CHECKING:
@@ -35,20 +36,21 @@ class Precompiler(threading.Thread):
 
     def run(self) -> None:
         try:
-            self._fill_cache()
-            self._outcome = rehearse(self._settings)
+            self._outcome = self._load()
         except Exception as error:
             self._outcome = error
         self._done()
 
+    def _load(self) -> "type[Pipeline]":
+        from gravimeter_kernels.cache import NotCached, only_loading
+
+        with contextlib.suppress(NotCached), only_loading():
+            return rehearse(self._settings)
+        self._fill_cache()
+        return rehearse(self._settings)
+
     def _fill_cache(self) -> None:
         """If this fails, the rehearsal compiles the kernels itself."""
-        from gravimeter_kernels import cache
-        from gravimeter_kernels.verdict import judge_groups
-
-        if not cache.awaits(judge_groups):
-            return
-        cache.announce()
         command = [sys.executable, "-P", "-m", __name__, self._settings.rejection.method]
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         with (
@@ -75,24 +77,20 @@ Warming = Precompiler
 
 
 def rehearse(settings: Settings) -> "type[Pipeline]":
+    """Reduce a few drops, which calls each kernel that the service will call."""
     from gravimeter.core.pipeline import Pipeline
 
     drops = make.blank(3)
     drops["gravity"] = np.arange(3)
     pipeline = Pipeline(prepare(settings, Origin(), {}))
     pipeline.feed(drops)
+    pipeline.provisional(drops)
     pipeline.feed(make.silence())
     return Pipeline
 
 
-def _end_with_service() -> None:
-    """Standard input is a pipe that closes when the service ends, however it ends."""
-    os.read(0, 1)
-    os._exit(1)
-
-
 if __name__ == "__main__":
     gc.disable()  # a seventh of the time
-    threading.Thread(target=_end_with_service, daemon=True).start()
+    end_with_parent()
     rehearse(build({"method": sys.argv[1]}))
     os._exit(0)

@@ -1,91 +1,164 @@
 """A disk cache of compiled kernels that can never stop the program.
 
-Numba's own `cache=True` raises where no folder is writable or a file was cut by a power failure,
-and misses edits to a callee in another file. This one mends all three.
+Numba's own `cache=True` raises where it cannot write, trusts files that a power cut has damaged,
+and misses edits to a callee in another file. So each kernel gets a folder that is named after all
+its sources, and is sealed with a checksum. A folder whose seal does not match is emptied.
 """
 
 import contextlib
 import functools
 import hashlib
+import inspect
 import logging
-import pickle
-import zlib
+import os
+import re
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
-from numba.core.runtime import rtsys
+import numba
+import numpy as np
+
+_IMPORT = re.compile(r"(?m)^ *(?:from|import) [^(\n]*(?:\([^)]*\))?")
+_may_compile = ContextVar("may_compile", default=True)
+_opening = threading.Lock()
 
 
-def attach(kernel: Any) -> None:
+class NotCached(Exception):
+    """A kernel is yet to be compiled, and another process could leave it in the cache."""
+
+
+@contextlib.contextmanager
+def only_loading() -> Iterator[None]:
+    """In this thread, raise NotCached rather than compile a kernel for the cache."""
+    token = _may_compile.set(False)
     try:
-        kernel._cache = _Cache(kernel.py_func)
-    except RuntimeError:  # no folder is writable
-        kernel._cache = _NoCache()
+        yield
+    finally:
+        _may_compile.reset(token)
 
 
-def awaits(kernel: Any) -> bool:
-    """Whether a kernel is yet to be compiled, and another process could leave it in the cache."""
-    return isinstance(kernel._cache, _Cache) and kernel._cache.is_empty(kernel.targetctx)
+def cached(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """Like `numba.njit(function, cache=True, **options)`."""
+    folder = _Folder(function)
+    kernel: Any = None
 
-
-class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
-    """zlib's checksum keeps damaged machine code from being run."""
-
-    def _save_data(self, name: str, data: Any) -> None:
-        super()._save_data(name, zlib.compress(self._dump(data), 1))
-
-    def _load_data(self, name: str) -> Any:
-        return pickle.loads(zlib.decompress(super()._load_data(name)))
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        self._cache_file.__class__ = _CheckedFiles
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return (*super()._index_key(signature, codegen), _digest_of_sources())
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal kernel
+        if kernel is None:
+            with _opening:
+                kernel = kernel or folder.open(function, options)
+        versions = len(kernel.overloads)
         try:
-            # Numba's own method first imports all that it can compile, scipy included.
-            rtsys.initialize(context)
-            compiled = self._load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise anything
-            compiled = None
+            return kernel(*arguments)
+        except OSError:  # from the cache, as on a full disk: a kernel itself touches no file
+            if len(kernel.overloads) == versions:
+                kernel = numba.njit(function, **options)
+            return kernel(*arguments)
+        finally:
+            if len(kernel.overloads) != versions:
+                folder.seal()
+
+    return call
+
+
+class _Folder:
+    """Where one version of one kernel is kept."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """The sources are read now, so that they are those which Python has just imported."""
+        self._source = Path(inspect.getfile(function))
+        self._kernel = f"{function.__name__}-{_digest(f'{self._source} {sys.version}')}"
+        texts = [_text(path) for path in sorted(_with_imports(self._source, set()))]
+        self._version = _digest(f"{texts} {numba.__version__} {np.__version__}")
+        self._path: Path | None = None
+
+    def open(self, function: Callable[..., Any], options: dict[str, Any]) -> Any:
+        """A kernel that is cached in the first place that can be written."""
+        for root in self._roots():
+            self._path = root / f"{self._kernel}-{self._version}"
+            with contextlib.suppress(OSError, RuntimeError):
+                self._prepare(self._path)
+                usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(self._path)
+                try:
+                    return numba.njit(function, cache=True, **options)
+                finally:
+                    numba.config.CACHE_DIR = usual
+        self._path = None
+        _announce("to keep it, set NUMBA_CACHE_DIR to a writable folder")
+        return numba.njit(function, **options)
+
+    def _roots(self) -> Iterator[Path]:
+        if numba.config.CACHE_DIR:
+            yield Path(numba.config.CACHE_DIR)
+        yield self._source.with_name("__pycache__")
+        import platformdirs
+
+        yield platformdirs.user_cache_path("gravimeter", False)
+
+    def _prepare(self, path: Path) -> None:
+        """Raises OSError unless the folder can be written, and is now sound or empty."""
+        path.mkdir(parents=True, exist_ok=True)
+        for part in path, *filter(Path.is_dir, path.iterdir()):
+            probe = part / f"{os.getpid()}.probe"
+            probe.touch()
+            probe.unlink()
+        if _is_sealed(path):
+            return
+        for old in path.parent.glob(f"{self._kernel}-*"):  # earlier versions go too
+            shutil.rmtree(old, ignore_errors=old != path)
+        _announce("it is then cached")
+        if not _may_compile.get():
+            raise NotCached
+
+    def seal(self) -> None:
+        if self._path:
             with contextlib.suppress(OSError):
-                self.flush()
-        if compiled is None:
-            announce()
-        return compiled
-
-    def is_empty(self, context: Any) -> bool:
-        """Whether it holds nothing for these sources and this processor."""
-        try:
-            keys = self._cache_file._load_index()
-        except Exception:
-            return True
-        return self._index_key(None, context.codegen())[1:] not in [key[1:] for key in keys]
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(Exception):  # a full disk, or an index that stays damaged
-            super().save_overload(signature, compiled)
+                (self._path / f"{_checksum(self._path)}.seal").touch()
 
 
-class _NoCache(NullCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> None:
-        announce("to keep it, set NUMBA_CACHE_DIR to a writable folder")
+def _is_sealed(folder: Path) -> bool:
+    return (folder / f"{_checksum(folder)}.seal").exists() and any(folder.rglob("*.nbc"))
+
+
+def _checksum(folder: Path) -> str:
+    """Of Numba's index and code files."""
+    return _digest(b"".join(path.read_bytes() for path in sorted(folder.rglob("*.nb[ic]"))))
+
+
+def _with_imports(source: Path, found: set[Path]) -> set[Path]:
+    """A module, and the modules beside it that it imports, directly or not."""
+    found.add(source)
+    for name in set(re.findall(r"\w+", " ".join(_IMPORT.findall(_text(source))))):
+        if (other := source.with_name(f"{name}.py")) in _modules(source.parent) - found:
+            _with_imports(other, found)
+    return found
 
 
 @functools.cache
-def _digest_of_sources() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+def _modules(package: Path) -> set[Path]:
+    return set(package.glob("*.py"))
 
 
 @functools.cache
-def announce(afterwards: str = "it is then cached") -> None:
+def _text(source: Path) -> str:
+    return source.read_text("utf-8")
+
+
+def _digest(content: str | bytes) -> str:
+    """Short, since paths on Windows are."""
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[
+        :10
+    ]
+
+
+@functools.cache
+def _announce(afterwards: str) -> None:
     logging.getLogger(__name__).info(
         "compiling the kernel, which takes some seconds; %s", afterwards
     )

@@ -1,63 +1,62 @@
-"""How kernels are compiled. Like `cache`, it reaches into Numba, whose version is capped."""
+"""How kernels are compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
-from numba.core.types.misc import unliteral
+import numpy as np
+from numba.extending import intrinsic, overload, register_jitable
 
-from gravimeter_kernels import cache
+from gravimeter_kernels.cache import cached
 
 F = TypeVar("F", bound=Callable[..., Any])
+A = TypeVar("A", bound=np.ndarray[Any, Any])
 
-_COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_ERRORS = "numpy"  # a division by zero gives inf or NaN, and costs no test
 # Sums may be reordered, so that they vectorise. Full fastmath would make isnan lie.
 _REORDER = {"reassoc", "nsz"}
 
 
 def entry(function: F) -> F:
-    """Compile a kernel that Python calls. It is cached on disk and releases the GIL."""
-    dispatcher = numba.njit(nogil=True, **_COMMON)(function)
-    cache.attach(dispatcher)
-    return cast(F, dispatcher)
+    """Compile a kernel that only Python calls. It is cached on disk and releases the GIL."""
+    if numba.config.DISABLE_JIT:
+        return function
+    return cast(F, cached(function, nogil=True, error_model=_ERRORS))
 
 
 def inner(function: F) -> F:
-    """Compile a helper of other kernels. It cannot allocate, and pays no reference counting."""
-    return _helper(function, set())
+    """Let kernels call a helper. Unlike `njit`, this does not compile it anew for each constant."""
+    return cast(F, register_jitable(error_model=_ERRORS, fastmath=False)(function))
 
 
 def summing(function: F) -> F:
     """Like `inner`, for loops whose sums may be taken in any order."""
-    return _helper(function, _REORDER)
+    return cast(F, register_jitable(error_model=_ERRORS, fastmath=_REORDER)(function))
 
 
-def _helper(function: F, fastmath: set[str]) -> F:
-    options = {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
-    dispatcher = numba.njit(fastmath=fastmath, **options, **_COMMON)(function)
-    # Left alone, Numba compiles a helper again for each constant that it is called with.
-    template = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda types, named: template([*map(unliteral, types)], named)
-    return cast(F, dispatcher)
+def borrowed(array: A) -> A:
+    """The same C-contiguous array, whose rows and slices cost a kernel no reference counting.
 
-
-class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """A helper runs only within an entry, so it is optimised and made machine code only there.
-
-    Numba would do both again for every level of callers, which doubles the time to compile.
+    Borrow only what the function was given as a parameter, which its caller keeps alive. An array
+    that the function made itself would be freed at once.
     """
-
-    def _optimize_final_module(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()  # which keeps a copy for the callers
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
+    return array
 
 
-class _HelperCompiler(Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+def _compile_borrowed(array: Any) -> Callable[[Any], Any] | None:
+    if array.layout != "C":
+        return None
+    return lambda array: numba.carray(_pointer(array.ctypes.data), array.shape, array.dtype)
+
+
+def _compile_pointer(typing_context: Any, address: Any) -> tuple[Any, Callable[..., Any]]:
+    """A pointer from an address, as in the Numba manual's example of an intrinsic."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+
+    return numba.types.voidptr(address), generate
+
+
+overload(borrowed, strict=False)(_compile_borrowed)
+_pointer = intrinsic(_compile_pointer)
