@@ -2,13 +2,14 @@
 
 import collections
 import functools
+import math
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from gravimeter_kernels.codes import Kind
+from gravimeter_kernels.codes import NONE, Kind
 from gravimeter_kernels.records import DROP, Drop, Drops, Reading, Table
 
 Record = TypeVar("Record")
@@ -34,6 +35,18 @@ def silence() -> Drops:
     """The event that closes the open group."""
     event = blank(1)
     event["kind"] = Kind.SILENCE
+    return event
+
+
+def before_input(first: Drops) -> Drops:
+    """The event, if any, that parts a file from the one before it, given the file's first drops.
+
+    Only drop numbers, or times without groups, can show that a group goes on in a new file.
+    """
+    drop = row(first)
+    may_go_on = drop.drop != NONE or (drop.group == NONE and not math.isnan(drop.time))
+    event = blank(0 if may_go_on else 1)
+    event["kind"] = Kind.NEW_RECORD
     return event
 
 

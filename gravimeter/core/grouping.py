@@ -43,7 +43,7 @@ class Grouper:
         """Beside the tape's drops, with one spare cell at the end."""
         self.cursor: Cursor = make.row(self.tape.cursor)
         """A copy of the tape's, as of the latest batch."""
-        self.forget_drops()
+        self.tape.numbering["number"], self.tape.numbering["time"] = NONE, math.nan
 
     def configure(self, setup: Setup) -> None:
         """Only while no group is open."""
@@ -52,12 +52,6 @@ class Grouper:
         cursor["group_seconds"] = settings.grouping.group_seconds or 0.0
         cursor["waits"] = settings.service.reply
         self.terms = {name: np.empty(len(self.tape.values) + 1) for name in setup.corrector.names}
-
-    def forget_drops(self) -> None:
-        numbering = self.tape.numbering
-        numbering[:] = make.zeros(2, NUMBERING)
-        numbering["number"], numbering["time"] = NONE, math.nan
-        self.tape.ring["seen"] = 0
 
     def forget_clock(self) -> None:
         self.tape.numbering["trusted_time"] = 0.0

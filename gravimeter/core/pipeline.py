@@ -11,7 +11,7 @@ from gravimeter.core.judge import Judge, Provisional
 from gravimeter.core.moves import Whereabouts
 from gravimeter.core.setup import Setup
 from gravimeter_kernels.codes import NONE, Kind
-from gravimeter_kernels.records import Codes, Drops, Floats, Groups, Ints, Rejections
+from gravimeter_kernels.records import Bools, Codes, Drops, Floats, Groups, Ints, Rejections
 
 _NO_TERMS: Terms = {}
 _REPEAT, _REPLACED = Provisional(Kind.REPEAT.label), Provisional("replaced")
@@ -30,6 +30,25 @@ class Closed(NamedTuple):
     """Gravity with the corrections."""
     scores: Floats
     reasons: Codes
+
+    def of(self, chosen: Bools) -> "Closed":
+        """Only some of the groups."""
+        groups, drops = self.groups[chosen], np.repeat(chosen, self.groups["n"])
+        return Closed(
+            groups,
+            self.rejected[np.repeat(chosen, self.groups["n"] - self.groups["n_kept"])],
+            bounds_of(groups),
+            self.drops[drops],
+            {name: term[drops] for name, term in self.terms.items()},
+            self.values[drops],
+            self.scores[drops],
+            self.reasons[drops],
+        )
+
+
+def bounds_of(groups: Groups) -> Ints:
+    stops = np.cumsum(groups["n"])
+    return np.column_stack([stops - groups["n"], stops])
 
 
 class _Snapshot(msgspec.Struct):
@@ -72,10 +91,6 @@ class Pipeline:
         self._grouper.restore(state.numbering, drops)
         self._judge.restore(state.memory)
 
-    def forget_drops(self) -> None:
-        """Take what follows for a new record: nothing in it repeats or continues the old one."""
-        self._grouper.forget_drops()
-
     def forget_clock(self) -> None:
         """Do not take it for a jump of the clock if what follows is earlier."""
         self._grouper.forget_clock()
@@ -104,7 +119,7 @@ class Pipeline:
         `included` are the terms that a vendor's file has added to their gravity already.
         """
         corrector = self.setups[-1].corrector
-        terms = corrector.apply(drops, included) if corrector.names else _NO_TERMS
+        terms = corrector.apply(drops, included) if corrector.names or included else _NO_TERMS
         count = self._grouper.place(drops, terms)
         return self._reduce(count) if count else None
 
@@ -114,13 +129,17 @@ class Pipeline:
         drops, values = tape.drops[:stop], tape.values[:stop]
         terms = {name: term[:stop] for name, term in self._grouper.terms.items()}
         groups["seq"] = np.arange(self.seq + 1, self.seq + count + 1)
-        groups["setup"] = len(self.setups) - 1
-        self.seq += count
         self.setups[-1].corrector.complete(groups, bounds, drops, terms, values)
         scores, reasons, rejected = self._judge.conclude(groups, bounds, drops, values)
+        self.adopt(groups)
+        return Closed(groups, rejected, bounds, drops, terms, values, scores, reasons)
+
+    def adopt(self, groups: Groups) -> None:
+        """Count judged groups as the next ones, under the present setup."""
+        self.seq = groups["seq"].item(-1)
+        groups["setup"] = len(self.setups) - 1
         if self.setups[-1].station:
             self._whereabouts.mark(groups)
-        return Closed(groups, rejected, bounds, drops, terms, values, scores, reasons)
 
     def provisional(self, drops: Drops) -> list[Provisional]:
         """A verdict on each of the drops that were fed last. Each needs a `row` of its own."""

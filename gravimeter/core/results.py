@@ -73,6 +73,8 @@ class Provenance(Struct, frozen=True):
     pole: str | None = None
     """`measured` or `predicted`, if the pole came from a table."""
     effective_height_cm: float | None = None
+    transfer: float | None = None
+    """What the value gained from the effective height to the height that it refers to."""
     gradient: float | None = None
     """In µGal/cm, between the effective height and the height that the value refers to."""
     budget: dict[str, float] = {}

@@ -13,10 +13,18 @@ class Setup(NamedTuple):
     corrector: Corrector
 
     @property
+    def conditions(self) -> tuple[Settings, Origin]:
+        return self.settings, self.origin
+
+    @property
     def station(self) -> str | None:
-        """The setting renames a vendor's project, but never the rows of a `station` column."""
-        named, own = self.settings.station.station, self.origin.station
-        return (named or own) if self.origin.key else (own or named)
+        return station_of(self.settings, self.origin)
+
+
+def station_of(settings: Settings, origin: Origin) -> str | None:
+    """The setting renames a vendor's project, but never the rows of a `station` column."""
+    named = settings.station.station
+    return (named or origin.station) if origin.key else (origin.station or named)
 
 
 def is_same_occupation(before: tuple[Settings, Origin], after: tuple[Settings, Origin]) -> bool:

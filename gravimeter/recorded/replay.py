@@ -24,7 +24,6 @@ from gravimeter.readers import inputs
 from gravimeter.readers.batches import Batch, Source
 from gravimeter.readers.correction_files import prepare
 from gravimeter.settings import Settings
-from gravimeter_kernels.codes import NONE
 from gravimeter_kernels.records import GROUP, REJECTED, Drops, Groups, Rejections
 
 PAGE = 2000  # groups described at a time
@@ -145,11 +144,8 @@ class _Reducer:
         self._groups, self._rejected = bytearray(), bytearray()
 
     def take(self, batch: Batch, source: Source) -> None:
-        drop, is_first = batch.drops[:1], not source.drops
-        # Only drop numbers, or times without groups, can show that a group goes on in a new file.
-        if is_first and drop["drop"] == NONE and (drop["group"] != NONE or np.isnan(drop["time"])):
-            self._feed(make.silence())
-            self._pipeline.forget_drops()
+        if is_first := not source.drops:
+            self._feed(make.before_input(batch.drops))
         if (batch.stored, batch.origin) != self._under:
             chosen = settings.build({**batch.stored, **self._given})
             self._feed(make.silence())
@@ -162,7 +158,7 @@ class _Reducer:
         self._feed(batch.drops, batch.terms)
 
     def _feed(self, drops: Drops, included: Terms | None = None) -> None:
-        closed = self._pipeline.feed(drops, included or {})
+        closed = self._pipeline.feed(drops, included or {}) if len(drops) else None
         if closed:
             self._groups += closed.groups.tobytes()  # which grows in place, unlike an array
             self._rejected += closed.rejected.tobytes()

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gravimeter_kernels.codes import LARGEST_GROUP, NONE, Flag, Kind
-from gravimeter_kernels.compiler import entry, inner
+from gravimeter_kernels.compiler import borrowed, entry, inner
 from gravimeter_kernels.epoch import EARLIEST
 from gravimeter_kernels.numbering import (
     Numbering,
     advance,
     begin_group,
     expected_number,
+    forget,
     has_group_number,
     missing,
     note_drop,
@@ -87,14 +88,18 @@ class Tape(NamedTuple):
 def place_drops(batch: Drops, tape: Tape) -> int:
     """Put drops on the tape, and mark the retransmissions. Return how many groups closed."""
     cursor, numbering, ring = tape.cursor[0], tape.numbering[NOW], tape.ring[0]
-    recent, drops, values, windows = tape.recent, tape.drops, tape.values, tape.windows
+    recent, drops = borrowed(tape.recent), borrowed(tape.drops)
+    values, windows = tape.values, tape.windows
     cursor.closed = 0
     for i in range(len(batch)):
         drop = batch[i]
         drop.place = NONE
         windows[i, 0] = windows[i, 1] = 0
-        if drop.kind == Kind.SILENCE:
+        if drop.kind == Kind.SILENCE or drop.kind == Kind.NEW_RECORD:
             _close(tape)
+            if drop.kind == Kind.NEW_RECORD:
+                ring.seen = 0
+                forget(numbering)
             continue
         number = number_in_use(ring, recent, drop)
         if is_repeat(ring, recent, drop, number):
@@ -102,13 +107,14 @@ def place_drops(batch: Drops, tape: Tape) -> int:
             cursor.repeated += 1
             continue
 
-        if drop.drop == NONE and cursor.start < cursor.stop:
+        if drop.drop == NONE:
             number = expected_number(numbering, drop)
         steps = steps_ahead(numbering, number)
         gap = is_gap(ring, recent, abs(drop.time - numbering.time))
         follows = _follows(drop, number, steps, gap, numbering, cursor)
         if not follows:
             _close(tape)
+            number = NONE if drop.drop == NONE else number
         drop.place = cursor.stop
         if cursor.start == cursor.stop:
             steps = _open(drop, number, follows, gap, numbering, cursor)

@@ -4,6 +4,8 @@ Drop numbers may count from 0 or 1 in each group, run on through the groups, and
 these become a drop's position in its group, from 1.
 """
 
+import numpy as np
+
 from gravimeter_kernels.codes import NONE
 from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.records import Drop, dtype_of
@@ -42,6 +44,12 @@ class Numbering:
 
 
 NUMBERING = dtype_of(Numbering)
+
+
+@inner
+def forget(numbering: Numbering) -> None:
+    numbering.known = numbering.from_zero = numbering.running = False
+    numbering.number, numbering.time, numbering.trusted_time = NONE, np.nan, 0.0
 
 
 @inner

@@ -234,7 +234,7 @@ ANY_DROP = st.builds(
 )  # fmt: skip
 
 
-@settings(max_examples=300)
+@settings(max_examples=400)
 @given(st.lists(ANY_DROP | ANY_DROP | ANY_DROP | st.none(), min_size=1, max_size=40), st.data())
 def test_batches_and_restarts_change_nothing(readings, data):
     expected = feed(new_pipeline(group_size=3), as_drops(readings))
