@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from gravimeter_kernels.codes import MOVED, Flag
+from gravimeter_kernels.epoch import EARLIEST
 from gravimeter_kernels.records import Bools, Floats, Groups, Ints
 
 LASTING = 3  # groups in a row make a level of their own, even if the old level then returns
@@ -21,7 +22,7 @@ class Placement(NamedTuple):
     """Where each group of a record belongs."""
 
     occupation: Ints
-    """From 1."""
+    """Its number: from 1, in time order."""
     moved: Bools
     """Whether its occupation began with a move, so that the station's name no longer holds."""
     astray: Bools
@@ -40,18 +41,20 @@ def place(groups: Groups, announced: Bools) -> Placement:
         moves, strays = _find_moves(groups[start:stop])
         begins[start:stop][moves] = astray[start:stop][strays] = True
         moved[start:stop][moves[0] if moves else stop :] = True
-    return Placement(np.cumsum(begins), moved, astray)
+    times = groups["start"][begins]
+    in_time = np.argsort(times, kind="stable") if (times >= EARLIEST).all() else range(len(times))
+    return Placement(np.argsort(in_time)[np.cumsum(begins) - 1] + 1, moved, astray)
 
 
 def is_far(distance: Floats | float, error: Floats | float, least: float = MOVED) -> Bools:
     """Whether two levels, whose difference has this uncertainty, are of different places."""
-    far: Bools = np.abs(distance) > np.maximum(BEYOND_NOISE * error, least)
-    return far
+    return np.asarray(np.abs(distance) > np.maximum(BEYOND_NOISE * error, least))
 
 
 def _shows_a_level(groups: Groups) -> Bools:
-    shows: Bools = (groups["n_kept"] >= FEWEST_KEPT) & (groups["scatter"] > 0)
-    return shows & (groups["flags"] & Flag.TWO_LEVELS == 0)
+    is_one_level = groups["flags"] & Flag.TWO_LEVELS == 0
+    shows: Bools = (groups["n_kept"] >= FEWEST_KEPT) & (groups["scatter"] > 0) & is_one_level
+    return shows
 
 
 def _find_moves(groups: Groups) -> tuple[list[int], list[int]]:

@@ -2,9 +2,17 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
+from gravimeter.core import drops as make
+from gravimeter.core import fates, moves
+from gravimeter.core.fates import Fate
+from gravimeter.core.published import as_records
 from gravimeter.core.results import Group, Progress
 from gravimeter.core.setup import Setup
+from gravimeter.core.weighing import weigh
 from gravimeter.settings import Result
+from gravimeter_kernels.records import GROUP
 
 
 class RunningResult:
@@ -12,13 +20,51 @@ class RunningResult:
 
     def __init__(self, settings: Result) -> None:
         self._settings = settings
-        self._groups: list[Group] = []
+        self._waiting: list[tuple[list[Group], Setup]] = []
+        self._records = make.zeros(0, GROUP)
+        self._setups: list[Setup] = []
+        self._progress: Progress | None = None
 
     def add(self, groups: Iterable[Group], setup: Setup) -> None:
         """Take published groups, in order. This is quick."""
-        self._groups += groups
+        if not self._waiting or self._waiting[-1][1] is not setup:
+            self._waiting.append(([], setup))
+        self._waiting[-1][0].extend(groups)
 
     def progress(self, setup: Setup) -> Progress:
         """What `replay` would give. It is computed once for each change."""
+        if self._waiting:
+            self._take_waiting()
+            self._progress = self._compute() if len(self._records) else None
         target = self._settings.target_uncertainty
-        return Progress(setup.station, len(self._groups), None, None, target, reached=False)
+        return self._progress or Progress(setup.station, 0, None, None, target, reached=False)
+
+    def _take_waiting(self) -> None:
+        parts = [self._records]
+        for groups, setup in self._waiting:
+            if not self._setups or self._setups[-1] is not setup:
+                self._setups.append(setup)
+            parts.append(as_records(groups, setup))
+            parts[-1]["setup"] = len(self._setups) - 1
+        self._records, self._waiting = make.joined(parts), []
+
+    def _compute(self) -> Progress:
+        placement = moves.place(self._records, np.zeros(len(self._records), bool))
+        latest = placement.occupation == placement.occupation[-1]
+        groups, setup = self._records[latest], self._setups[-1]
+        none = np.zeros(len(groups), bool)
+        used = groups[
+            fates.decide(groups, self._setups, none, placement.astray[latest]) == Fate.USED
+        ]
+        estimate = weigh(used, self._settings.modes or setup.origin.modes) if len(used) else None
+        target = self._settings.target_uncertainty
+        # While the level is astray, the instrument may already stand at the next station.
+        is_settled = not placement.astray[-1]
+        return Progress(
+            station=None if placement.moved[-1] else setup.station,
+            n_groups=len(groups),
+            mean=estimate.mean if estimate else None,
+            uncertainty=estimate.uncertainty if estimate else None,
+            target=target,
+            reached=bool(estimate and target and is_settled and estimate.meets(target)),
+        )

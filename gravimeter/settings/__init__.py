@@ -1,6 +1,7 @@
 """Every setting, declared once. Its flag, its key in the file and its line in the docs follow."""
 
 import contextlib
+import datetime
 import functools
 import math
 import numbers
@@ -100,8 +101,12 @@ def _checked(name: str, value: Any) -> Any:
     setting = declared()[name]
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
+    elif isinstance(value, datetime.date | list | tuple):  # TOML and Python have times of their own
+        value = msgspec.to_builtins(value, enc_hook=str)
     elif isinstance(value, numbers.Real) and not isinstance(value, bool):  # numpy's too
         value = int(value) if isinstance(value, numbers.Integral) else float(value)
+    if isinstance(setting.default, tuple) and isinstance(value, str | int):
+        value = [value]
     try:
         checked = msgspec.convert(value, setting.type, strict=False)
     except msgspec.ValidationError as error:
