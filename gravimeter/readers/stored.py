@@ -85,7 +85,7 @@ def _batches(
 ) -> Iterator[Batch]:
     closed, last = store.last_group()[1], store.last_drop()
     waiting = np.count_nonzero(
-        store.drops(closed, min(last, closed + 10 * PAGE))["kind"] == Kind.DROP
+        store.drops(closed, min(last, closed + 10 * PAGE)).drops["kind"] == Kind.DROP
     )
     if waiting and not open_group:
         source.notes.append(
@@ -98,7 +98,7 @@ def _batches(
     stored = [epoch.settings for epoch in epochs] or [{}]
     for settings, start, stop in zip(stored, starts, [*starts[1:], end], strict=True):
         for after in range(start, stop, PAGE):
-            drops = store.drops(after, min(after + PAGE, stop))
+            drops = store.drops(after, min(after + PAGE, stop)).drops
             # The file changes as the service runs, so the checksum is of what was read.
             digest.update(np.stack([drops[name] for name in SENT], 1, dtype="<f8").data)
             advance(size * len(drops) // end)

@@ -1,93 +1,284 @@
 """Queries on a store. Each is short and read to its end, so that none holds back a checkpoint."""
 
-import json
+import itertools
 import sqlite3
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self, TypeVar
 
+import msgspec
 import numpy as np
 
+from gravimeter import settings
 from gravimeter.core import drops as make
-from gravimeter.store import schema
-from gravimeter_kernels.codes import NONE, Kind
-from gravimeter_kernels.records import SENT, Drops
+from gravimeter.core.origin import Origin
+from gravimeter.core.setup import is_same_occupation
+from gravimeter.store import files, rows, schema
+from gravimeter.store.rows import Announcement, Entry, Epoch, StoredDrops, StoredGroup, Summary
+from gravimeter_kernels.codes import Kind
+from gravimeter_kernels.records import DROP, Drops, Floats, Table
 
-_FIELDS = ("row", "kind", *SENT)
-_DROPS = f"""
-    SELECT id, kind, ifnull(group_number, {NONE}), ifnull(drop_number, {NONE}), ifnull(size, 0),
-        time, gravity, pressure
-    FROM drops"""
-_ROW = np.dtype([(name, "i8" if place < 5 else "f8") for place, name in enumerate(_FIELDS)])
+PAGE = 2000  # groups read at a time
+# No parser accepts a time so far from 1970 (in seconds), but version 0.1.0 stored some.
+FARTHEST_TIME = 1e10
 
+_MEASURED = Kind.DROP.value, Kind.REPLACED.value
 
-class Epoch(NamedTuple):
-    """Settings that hold from one drop until the next epoch's first."""
+Part = TypeVar("Part")
 
-    id: int
-    first_drop: int
-    version: str
-    settings: dict[str, Any]
+# Python's sqlite3 takes 0.1 µs for each value. Whole numbers come in a third of that as one text,
+# which would round the others.
+_REAL = np.dtype([(name, "f8") for name in rows.COLUMNS if DROP[name].kind == "f"])
+_WHOLE = [name for name in rows.COLUMNS if DROP[name].kind != "f"]
+_SELECT_REAL = ", ".join(rows.COLUMNS[name] for name in _REAL.names or ())
+_SELECT_WHOLE = ", ".join(
+    f"group_concat(ifnull({rows.COLUMNS[name]}, {rows.NOT_GIVEN.get(name, 0)}))" for name in _WHOLE
+)
 
 
 class StoreReader:
+    """A store of any format, seen as one of the latest.
+
+    A range holds the ids with `after` < id <= `until`. Reading one gives what is not damaged.
+    """
+
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self._connection, self.path = connection, path
-        schema.check(connection, path)
-        self.id: str = self._all("SELECT id FROM store")[0][0]
+        self.unreadable: dict[str, list[range]] = {}
+        """For each table, the ids that were asked for and are damaged."""
+        try:
+            self.format = schema.format_of(connection, path)
+            self.id: str = self._one("SELECT id FROM store")
+            if self.format < schema.FORMAT:
+                self._bring_up_to_date()
+        except BaseException:
+            connection.close()
+            raise
 
     @classmethod
     def open(cls, path: Path) -> Self:
         """Read only; it may be in use by a service."""
-        return cls(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True), path)
+        return cls(files.connect_to_read(path), path)
 
     def close(self) -> None:
         self._connection.close()
 
+    def _bring_up_to_date(self) -> None:
+        self._fill(schema.overlay(self.format))
+        self._connection.commit()
+
+    def _fill(self, statements: list[str]) -> None:
+        """Make the tables that its format lacks, and derive their rows from the others."""
+        for statement in statements:
+            self._connection.execute(statement)
+        for after in range(0, self.last_group()[0], PAGE):
+            self._connection.executemany(rows.INSERT_SUMMARY, self._summarise(after, after + PAGE))
+        epochs = self.epochs()
+        beginnings = epochs[:1] + [
+            later
+            for earlier, later in itertools.pairwise(epochs)
+            if not is_same_occupation((earlier.built(), Origin()), (later.built(), Origin()))
+        ]
+        self._connection.executemany(rows.INSERT_OCCUPATION, map(rows.occupation_of, beginnings))
+
     def _all(self, query: str, *parameters: object) -> list[Any]:
         return self._connection.execute(query, parameters).fetchall()
 
+    def _one(self, query: str, *parameters: object) -> Any:
+        """The first value of the first row, if there is one."""
+        return next((row[0] for row in self._all(query, *parameters)), None)
+
+    def _salvage(
+        self, table: str, key: str, after: int, until: int, read: Callable[[str], Part]
+    ) -> Iterator[Part]:
+        """Call `read` with a condition on the key. Around damage, do so for ever smaller ranges."""
+        is_single = until == after + 1  # a range would look at the next row, and so the next page
+        try:
+            yield read(f"{key} = {until}" if is_single else f"{key} > {after} AND {key} <= {until}")
+        except (sqlite3.DatabaseError, ValueError, TypeError, OverflowError) as error:
+            if isinstance(error, sqlite3.DatabaseError) and not files.is_damage(error):
+                raise
+            if until > after + 1:
+                middle = (after + until) // 2
+                yield from self._salvage(table, key, after, middle, read)
+                yield from self._salvage(table, key, middle, until, read)
+                return
+            known = self.unreadable.setdefault(table, [])
+            if known and known[-1].stop == until:
+                known[-1] = range(known[-1].start, until + 1)
+            elif not any(until in ids for ids in known):
+                known.append(range(until, until + 1))
+
     def last_drop(self) -> int:
-        return int(self._all("SELECT ifnull(max(id), 0) FROM drops")[0][0])
+        return int(self._one("SELECT ifnull(max(id), 0) FROM drops"))
 
     def last_group(self) -> tuple[int, int]:
         """Its seq and the id of its last drop; zeros if there is none."""
         found = self._all("SELECT seq, last_drop FROM groups ORDER BY seq DESC LIMIT 1")
-        return (found[0][0], found[0][1]) if found else (0, 0)
+        return found[0] if found else (0, 0)
+
+    def state(self, name: str) -> bytes | None:
+        """`snapshot` is the pipeline's after the last group; `position` is a followed file's."""
+        value: bytes | None = self._one("SELECT value FROM state WHERE name = ?", name)
+        return value
 
     def epochs(self) -> list[Epoch]:
-        rows = self._all("SELECT id, first_drop, version, json FROM settings ORDER BY id")
-        return [Epoch(id_, first, version, json.loads(text)) for id_, first, version, text in rows]
+        query = """SELECT id, first_drop, version, json, origin, files, announcement,
+            id IN (SELECT settings FROM occupations) FROM settings ORDER BY id"""
+        return [
+            Epoch(
+                id=id_,
+                first_drop=first_drop,
+                version=version,
+                settings=settings.recall(_decoded(text, dict[str, Any], {})),
+                origin=_decoded(origin, Origin, Origin()),
+                files=_decoded(hashes, dict[str, str], {}),
+                begins_occupation=bool(begins),
+                announcement=_decoded(said, Announcement, None),
+            )
+            for id_, first_drop, version, text, origin, hashes, said, begins in self._all(query)
+        ]
 
-    def messages(self, since: int, count: int, most_bytes: int = 2**62) -> list[bytes]:
-        """Groups after `since`, as published: up to `count`, or just past `most_bytes`."""
-        query = "SELECT CAST(json AS BLOB) FROM groups WHERE seq > ? ORDER BY seq LIMIT ?"
-        cursor, found = self._connection.execute(query, (since, count)), []
-        for (message,) in cursor:
-            found.append(message)
-            most_bytes -= len(message)
-            if most_bytes < 0:
-                break
-        cursor.close()
-        return found
+    def files(self, epoch: Epoch) -> dict[str, bytes]:
+        """The content of the epoch's correction files, by the setting's name."""
+        query = "SELECT content FROM files WHERE sha256 = ?"
+        found = {name: self._one(query, sha256) for name, sha256 in epoch.files.items()}
+        return {name: content for name, content in found.items() if content is not None}
 
-    def drops(self, after: int, until: int) -> Drops:
-        """The drops and silences with `after` < id <= `until`."""
-        return _as_drops(self._all(f"{_DROPS} WHERE id > ? AND id <= ? ORDER BY id", after, until))
+    def _groups(self, condition: str) -> list[StoredGroup]:
+        query = f"SELECT seq, last_drop, settings, CAST(json AS BLOB) FROM groups WHERE {condition}"
+        return [*map(StoredGroup._make, self._all(f"{query} ORDER BY seq"))]
 
-    def lines(self, after: int, until: int) -> list[bytes]:
-        """Those drops' lines."""
-        query = "SELECT line FROM drops WHERE id > ? AND id <= ? AND length(line) ORDER BY id"
-        return [line for (line,) in self._all(query, after, until)]
+    def groups(self, after: int, until: int) -> list[StoredGroup]:
+        def read(condition: str) -> list[StoredGroup]:
+            found = self._groups(condition)
+            for group in found:  # SQLite does not notice damage within a value
+                msgspec.json.decode(group.json, type=msgspec.Raw)
+            return found
+
+        return [*itertools.chain(*self._salvage("groups", "seq", after, until, read))]
+
+    def _summarise(self, after: int, until: int) -> list[Summary]:
+        def read(condition: str) -> list[Summary]:
+            return [*map(rows.summary_of, self._groups(condition))]
+
+        return [*itertools.chain(*self._salvage("groups", "seq", after, until, read))]
+
+    def summaries(self) -> Table[Summary]:
+        """Of all groups, in order."""
+
+        def read(condition: str) -> Table[Summary]:
+            query = f"SELECT {', '.join(Summary._fields)} FROM summaries WHERE {condition}"
+            return make.as_table(np.fromiter(self._connection.execute(query), rows.SUMMARY))
+
+        last = self._one("SELECT max(seq) FROM summaries") or 0
+        parts = [make.zeros(0, rows.SUMMARY), *self._salvage("summaries", "seq", 0, last, read)]
+        for ids in self.unreadable.pop("summaries", []):  # the messages hold the same numbers
+            again = self._summarise(ids.start - 1, ids.stop - 1)
+            parts.append(make.as_table(np.array(again, rows.SUMMARY)))
+        found = make.joined(parts)
+        return found[np.argsort(found["seq"], kind="stable")]
+
+    def first_seq_under(self, epoch: int) -> int:
+        """The first group of this epoch or a later one, or else the next to come."""
+        low, high = 1, self.last_group()[0] + 1
+        while low < high:
+            middle = (low + high) // 2
+            found = self.groups(middle - 1, middle)
+            low, high = (middle + 1, high) if found and found[0].settings < epoch else (low, middle)
+        return low
+
+    def _drops(self, condition: str) -> Drops:
+        texts = self._all(f"SELECT {_SELECT_WHOLE} FROM drops WHERE {condition}")[0]
+        wholes = [np.fromstring(text or "", np.int64, sep=",") for text in texts]
+        drops = make.blank(len(wholes[0]))
+        for name, column in zip(_WHOLE, wholes, strict=True):
+            drops[name] = column
+        query = f"SELECT {_SELECT_REAL} FROM drops WHERE {condition} ORDER BY id LIMIT {len(drops)}"
+        reals = np.fromiter(self._connection.execute(query), _REAL)
+        for name in _REAL.names or ():
+            drops[name] = reals[name]
+        return drops
+
+    def _as_stored(self, after: int, until: int) -> Drops:
+        parts = [*self._salvage("drops", "id", after, until, self._drops)]
+        drops = parts[0] if len(parts) == 1 else make.joined([make.blank(0), *parts])
+        drops["time"][np.abs(drops["time"]) > FARTHEST_TIME] = np.nan
+        return drops
+
+    def drops(self, after: int, until: int) -> StoredDrops:
+        drops = self._as_stored(after, until)
+        unused = np.isin(drops["kind"], (Kind.REPEAT, Kind.REPLACED))
+        drops["kind"][unused] = Kind.DROP
+        return StoredDrops(drops, self._terms(drops, after, until), unused)
+
+    def _terms(self, drops: Drops, after: int, until: int) -> dict[str, Floats]:
+        def read(condition: str) -> list[Any]:
+            return self._all(f"SELECT name, drop_id, value FROM terms WHERE {condition}")
+
+        found = sorted(itertools.chain(*self._salvage("terms", "drop_id", after, until, read)))
+        terms = {}
+        for name, of_name in itertools.groupby(found, lambda row: row[0]):
+            ids, values = np.array([row[1:] for row in of_name], float).T
+            terms[name] = np.zeros(len(drops))
+            terms[name][np.isin(drops["row"], ids)] = values[np.isin(ids, drops["row"])]
+        return terms
 
     def drops_before(self, until: int, count: int) -> Drops:
-        """The last drops up to the id `until`, without repeats and silences."""
-        query = f"{_DROPS} WHERE id <= ? AND kind = {Kind.DROP.value} ORDER BY id DESC LIMIT ?"
-        return _as_drops(self._all(query, until, count)[::-1])
+        """The last drops of the record that goes up to the id `until`, without retransmissions."""
+        found = make.blank(0)
+        while until > 0 and len(found) < count:
+            drops = self._as_stored(max(until - count, 0), until)
+            begins = drops["row"][drops["kind"] == Kind.NEW_RECORD].max(initial=0)
+            wanted = np.isin(drops["kind"], _MEASURED) & (drops["row"] > begins)
+            found, until = make.joined([drops[wanted], found]), 0 if begins else until - count
+        found["kind"] = Kind.DROP
+        return found[-count:]
+
+    def times(self, column: str, after: int, until: int) -> list[float]:
+        """When the drops were measured (`time`) or `received`, where that is known."""
+        query = f"""SELECT {column} FROM drops WHERE id > ? AND id <= ? AND kind IN {_MEASURED}
+            AND abs({column}) < {FARTHEST_TIME} ORDER BY id"""
+        return [time for (time,) in self._all(query, after, until)]
+
+    def entries(self, after: int, until: int) -> list[Entry]:
+        """Each drop with its line, so that it can be written to another store."""
+        drops, terms, _ = self.drops(after, until)
+        query = "SELECT received, line FROM drops WHERE id > ? AND id <= ? ORDER BY id"
+        return [
+            Entry(
+                received,
+                drops[place : place + 1],
+                [line] if line else [],
+                {name: term[place : place + 1] for name, term in terms.items()},
+            )
+            for place, (received, line) in enumerate(self._all(query, after, until))
+        ]
+
+    def answers(self, count: int) -> list[Any]:
+        """The group, number, time, gravity and $ACK letter of the last drops that got one."""
+        query = """SELECT group_number, drop_number, time, gravity, answer FROM drops
+            WHERE {} AND answer IS NOT NULL ORDER BY id"""
+        last = self.last_drop()
+        parts = self._salvage(
+            "drops", "id", last - count, last, lambda condition: self._all(query.format(condition))
+        )
+        return [*itertools.chain(*parts)]
+
+    def lines(self, after: int, until: int) -> list[bytes]:
+        """The drops' lines, as they arrived."""
+
+        def read(condition: str) -> list[bytes]:
+            query = f"SELECT CAST(line AS BLOB) FROM drops WHERE {condition} AND length(line)"
+            return [line for (line,) in self._all(f"{query} ORDER BY id")]
+
+        return [*itertools.chain(*self._salvage("drops", "id", after, until, read))]
 
 
-def _as_drops(rows: list[Any]) -> Drops:
-    drops, table = make.blank(len(rows)), np.array(rows, _ROW)
-    for name in _FIELDS:
-        drops[name] = table[name]
-    drops["kind"][drops["kind"] == Kind.REPEAT] = Kind.DROP  # the pipeline finds them anew
-    return drops
+def _decoded(text: str | None, kind: Any, default: Part) -> Part:
+    """Another version may have written it, so nothing in it is an error."""
+    try:
+        found: Part = msgspec.json.decode(text or "", type=kind)
+    except msgspec.MsgspecError:
+        return default
+    return found

@@ -1,182 +1,173 @@
-"""The one connection that writes a store."""
+"""The one connection that writes a store. Its process holds the store's lock."""
 
 import contextlib
-import json
-import logging
+import itertools
 import sqlite3
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
-from gravimeter import __version__
-from gravimeter.errors import ServiceError
-from gravimeter.store import schema
+import msgspec
+
+from gravimeter.errors import InputError
+from gravimeter.store import rows, schema
 from gravimeter.store.reading import StoreReader
-from gravimeter_kernels.codes import NONE, Kind
-from gravimeter_kernels.records import DROP, REMEMBERED_DROPS
+from gravimeter.store.rows import Entry, Epoch, StoredGroup
+from gravimeter_kernels.records import DROP
 
 MOST_BAD_LINES = 10_000  # the latest are kept
-LONGEST_KEPT = 512  # bytes of a line
 WAL_BYTES = 8 << 20  # what the log is cut back to, after a reader has made it grow
 
-log = logging.getLogger(__name__)
+# A drop is inserted as its whole record followed by these, and each column picks its value.
+_BESIDE = ("received", "line", "answer")
+_AT = {name: f"?{place}" for place, name in enumerate((*(DROP.names or ()), *_BESIDE), 1)}
+_VALUES = {
+    column: f"nullif({_AT[name]}, {rows.NOT_GIVEN[name]})" if name in rows.NOT_GIVEN else _AT[name]
+    for name, column in (rows.COLUMNS | {name: name for name in _BESIDE}).items()
+}
+_INSERT_DROP = f"INSERT INTO drops ({', '.join(_VALUES)}) VALUES ({', '.join(_VALUES.values())})"
+_SET_STATE = "INSERT OR REPLACE INTO state VALUES (?, ?)"
 
-# A row to insert is a DROP record as a tuple, then the time it was received and its line.
-Row = tuple[Any, ...]
-_AT = {name: f"?{place}" for place, name in enumerate([*(DROP.names or ()), "received", "line"], 1)}
-_INSERT_DROP = (
-    "INSERT INTO drops VALUES ({row}, {received}, {kind}, nullif({group}, {none}),"
-    " nullif({drop}, {none}),"
-    " nullif({size}, 0), {time}, {gravity}, {pressure}, {line})"
-).format(none=NONE, **_AT)
+
+class Reduced(NamedTuple):
+    """What the pipeline has made of drops."""
+
+    groups: Sequence[StoredGroup] = ()
+    snapshot: bytes = b""
+    """The pipeline's, after the last of these groups."""
+    kinds: Sequence[tuple[int, int]] = ()
+    """The `kind` and the id of each drop that turned out to be repeated or replaced."""
 
 
 class StoreWriter(StoreReader):
-    _lock: sqlite3.Connection
-
     @classmethod
     def open(cls, path: Path) -> Self:
-        """Open or make the store, for this process alone. A damaged one is set aside."""
-        path = path.resolve()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            _require_sqlite(path)
-            lock = _take_lock(path)
-            try:
-                store = cls._connect(path)
-            except sqlite3.DatabaseError as error:
-                if not is_damage(error):
-                    raise
-                _set_aside(path, error)
-                store = cls._connect(path)
-        except (OSError, sqlite3.Error) as error:
-            raise ServiceError(
-                f"cannot open the store {path}: {getattr(error, 'strerror', error)}"
-            ) from None
-        store._lock = lock
-        return store
-
-    @classmethod
-    def _connect(cls, path: Path) -> Self:
+        """Open the store, and make or upgrade it if need be."""
+        _require_sqlite(path)
         connection = sqlite3.connect(path, isolation_level=None)
         try:
+            connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
             if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-                connection.executescript(f"BEGIN; {schema.TABLES} COMMIT;")
+                connection.executescript(f"BEGIN; {schema.FIRST_FORMAT} COMMIT;")
             store = cls(connection, path)
-            store._read_what_a_start_needs()
-            connection.execute("PRAGMA synchronous = FULL")
-            with contextlib.suppress(sqlite3.OperationalError):  # a full disk; `reclaim` retries
-                store._use_log()
+            store._check_its_end()
+            store._all("PRAGMA journal_mode = WAL")
+            store.last_drop()  # which makes the log's files
+            # From now on, never wait long for a lock: the service can hold drops in memory.
+            connection.executescript(
+                f"PRAGMA busy_timeout = 50; PRAGMA journal_size_limit = {WAL_BYTES};"
+            )
         except BaseException:
             connection.close()
             raise
         return store
 
-    def _use_log(self) -> None:
-        try:
-            self._all("PRAGMA journal_mode = WAL")
-        finally:  # from now on, never wait long for a lock: the backlog holds the drops
-            self._connection.executescript(
-                "PRAGMA busy_timeout = 50; PRAGMA fullfsync = ON;"
-                f" PRAGMA journal_size_limit = {WAL_BYTES};"
-            )
+    def _bring_up_to_date(self) -> None:
+        """In one transaction, so that a kill or a full disk leaves the old format whole."""
+        with self._transaction():
+            self._fill(schema.upgrade(self.format))
+        self.format = schema.FORMAT
 
-    def _read_what_a_start_needs(self) -> None:
-        """Find damage now. A full check would take ever longer as the store grows."""
-        seq, last_drop = self.last_group()
-        self.messages(seq - 1, 1)
-        self.drops_before(last_drop, REMEMBERED_DROPS)
-        self._all("SELECT count(line) FROM drops WHERE id > ?", last_drop)
-        self._all("SELECT max(id) FROM bad_lines")
+    def _check_its_end(self) -> None:
+        """Find damage where rows are added. A full check would take ever longer."""
+        self.last_group()
+        self._all("SELECT count(line) FROM drops WHERE id >= ?", self.last_drop())
+        for table in "bad_lines", "summaries", "files":
+            self._all(f"SELECT max(rowid) FROM {table}")
+        self.state("snapshot")
         self.epochs()
 
     def close(self) -> None:
-        with contextlib.suppress(sqlite3.Error):  # so that readers need not write the folder
+        with contextlib.suppress(sqlite3.Error):  # so that the store is one file again
             self._connection.execute("PRAGMA journal_mode = DELETE")
         super().close()
-        self._lock.close()
 
-    def adopt(self, settings: dict[str, Any]) -> int:
-        """Record the settings for the open group and those after it. Return their id."""
-        epochs = self.epochs()
-        if epochs and (epochs[-1].version, epochs[-1].settings) == (__version__, settings):
-            return epochs[-1].id
-        row = (self.last_group()[1] + 1, __version__, json.dumps(settings))
-        cursor = self._connection.execute("INSERT INTO settings VALUES (NULL, ?, ?, ?)", row)
-        return cursor.lastrowid or 0
+    def abandon(self) -> None:
+        """Close it without touching what is at its path now."""
+        super().close()
 
-    def commit(
-        self,
-        drops: Sequence[Row] = (),
-        groups: Sequence[tuple[int, int, int, bytes]] = (),
-        repeats: Iterable[int] = (),
-        bad_lines: Sequence[tuple[float, str, bytes]] = (),
-    ) -> None:
-        """Write all of it to the disk, or none. `repeats` are the ids of drops stored earlier."""
-        connection = self._connection
+    def checkpoint(self) -> bool:
+        """Copy the log into the database. Return whether all of it is there now."""
+        _, frames, copied = self._all("PRAGMA wal_checkpoint(RESTART)")[0]
+        return bool(0 <= frames == copied)
+
+    def schema_cookie(self) -> int:
+        return int(self._one("PRAGMA schema_version"))
+
+    def commit(self, entries: Sequence[Entry], reduced: Reduced | None = None) -> None:
+        """Write all of it to the disk, or none."""
+        with self._transaction():
+            for entry in entries:
+                self._insert(entry)
+            if reduced:
+                self._insert_reduced(reduced)
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._connection.execute("BEGIN")
         try:
-            connection.execute("BEGIN")
-            connection.executemany(_INSERT_DROP, drops)
-            if groups:
-                connection.executemany(
-                    "INSERT INTO groups VALUES (?, ?, ?, CAST(? AS TEXT))", groups
-                )
-            for repeat in repeats:
-                connection.execute(
-                    "UPDATE drops SET kind = ? WHERE id = ?", (Kind.REPEAT.value, repeat)
-                )
-            if bad_lines:
-                connection.executemany("INSERT INTO bad_lines VALUES (NULL, ?, ?, ?)", bad_lines)
-                connection.execute(
-                    "DELETE FROM bad_lines WHERE id <= last_insert_rowid() - ?", (MOST_BAD_LINES,)
-                )
-            connection.execute("COMMIT")
-        except sqlite3.Error:
-            connection.rollback()
+            yield
+            self._connection.execute("COMMIT")
+        except BaseException:
+            self._connection.rollback()
             raise
 
-    def reclaim(self) -> None:
-        """Empty the log into the database, so that its space can be written again."""
-        self._use_log()
-        self._all("PRAGMA wal_checkpoint(RESTART)")
+    def _insert(self, entry: Entry) -> None:
+        connection, count = self._connection, len(entry.drops)
+        beside = zip(entry.lines or [b""] * count, entry.answers or [None] * count, strict=True)
+        connection.executemany(
+            _INSERT_DROP,
+            [
+                (*drop, entry.received, bytearray(line), answer)  # sqlite3 binds bytes more slowly
+                for drop, (line, answer) in zip(entry.drops.tolist(), beside, strict=True)
+            ],
+        )
+        for name, term in entry.terms.items():
+            values = zip(entry.drops["row"].tolist(), itertools.repeat(name), term.tolist())
+            connection.executemany("INSERT INTO terms VALUES (?, ?, ?)", values)
+        if entry.bad_lines:
+            connection.executemany("INSERT INTO bad_lines VALUES (NULL, ?, ?, ?)", entry.bad_lines)
+            connection.execute(
+                "DELETE FROM bad_lines WHERE id <= last_insert_rowid() - ?", (MOST_BAD_LINES,)
+            )
+        if entry.position is not None:
+            connection.execute(_SET_STATE, ("position", entry.position))
+        if entry.epoch:
+            self._insert_epoch(entry.epoch, entry.contents)
 
+    def _insert_epoch(self, epoch: Epoch, contents: Mapping[str, bytes]) -> None:
+        parts = epoch.settings, epoch.origin, epoch.files, epoch.announcement
+        texts = [None if part is None else msgspec.json.encode(part).decode() for part in parts]
+        self._connection.execute(
+            "INSERT INTO settings (id, first_drop, version, json, origin, files, announcement)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (epoch.id, epoch.first_drop, epoch.version, *texts),
+        )
+        self._connection.executemany(
+            "INSERT OR IGNORE INTO files VALUES (?, ?)",
+            [(epoch.files[name], content) for name, content in contents.items()],
+        )
+        if epoch.begins_occupation:
+            self._connection.execute(rows.INSERT_OCCUPATION, rows.occupation_of(epoch))
 
-def is_damage(error: sqlite3.Error) -> bool:
-    return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    def _insert_reduced(self, reduced: Reduced) -> None:
+        connection = self._connection
+        if reduced.groups:
+            insert = "INSERT INTO groups VALUES (?, ?, ?, CAST(? AS TEXT))"
+            connection.executemany(insert, reduced.groups)
+            connection.executemany(rows.INSERT_SUMMARY, map(rows.summary_of, reduced.groups))
+            connection.execute(_SET_STATE, ("snapshot", reduced.snapshot))
+        if reduced.kinds:
+            connection.executemany("UPDATE drops SET kind = ? WHERE id = ?", reduced.kinds)
 
 
 def _require_sqlite(path: Path) -> None:
+    """Only while this process has no connection to it: closing a file gives up all locks on it."""
     if path.exists():
         with path.open("rb") as file:
             start = file.read(len(schema.MAGIC))
         if start not in (schema.MAGIC, b""):
-            raise ServiceError(
+            raise InputError(
                 f"{path} is not a gravimeter store, or is damaged; it was left as it is."
                 " Move it away, or choose another --store"
             )
-
-
-def _take_lock(path: Path) -> sqlite3.Connection:
-    """SQLite's own lock on an empty file: portable, and gone when the process is."""
-    lock = sqlite3.connect(f"{path}.lock", isolation_level=None, timeout=0.2)
-    try:
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
-    except sqlite3.OperationalError as error:
-        lock.close()
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise ServiceError(f"the store {path} is in use by another service") from None
-        raise
-    return lock
-
-
-def _set_aside(path: Path, error: sqlite3.Error) -> None:
-    aside = (
-        f"{path}.damaged-{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{time.time_ns() % 10**6}"
-    )
-    for suffix in ("-wal", "-shm", "-journal", ""):
-        with contextlib.suppress(FileNotFoundError):
-            Path(f"{path}{suffix}").rename(aside + suffix)
-    log.error(
-        "the store is damaged (%s): it is set aside as %s, and a new one begins", error, aside
-    )
