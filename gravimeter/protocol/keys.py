@@ -4,15 +4,17 @@ The service's folder has `server.key_secret` and, in `allowed/`, one public key 
 A client's folder has its own `client.key_secret` and the public `server.key`.
 """
 
+import contextlib
 import os
 import re
 import shutil
 from pathlib import Path
 
 import zmq.auth
+from zmq.utils import z85
 
 from gravimeter.errors import SettingsError, quoted
-from gravimeter.protocol.endpoints import Socket
+from gravimeter.protocol.endpoints import Context, Socket
 
 ALLOWED = "allowed"
 TO_HAND_OUT = "clients"
@@ -53,10 +55,36 @@ def secure_client(socket: Socket, folder: Path) -> None:
     socket.curve_serverkey = _load(folder / "server.key")[0]
 
 
-def require_allowed(folder: Path) -> None:
+def allowed(folder: Path) -> set[bytes]:
+    """The public keys of the clients that a service's folder lists."""
     _load(folder / "server.key_secret")
-    if not [_load(path) for path in (folder / ALLOWED).glob("*.key")]:
+    found = {_load(path)[0] for path in (folder / ALLOWED).glob("*.key")}
+    if not found:
         raise SettingsError(f"{folder / ALLOWED} lists no client: add one with `gravimeter keys`")
+    return found
+
+
+class Gate:
+    """Admits the listed clients to a context's sockets. Make it before they are bound.
+
+    It answers ZMQ's authentication requests (rfc.zeromq.org/spec/27). pyzmq's own authenticator
+    needs an event loop that Windows does not have by default.
+    """
+
+    def __init__(self, context: Context, folder: Path) -> None:
+        self._allowed = allowed(folder)
+        self._socket = context.socket(zmq.REP)
+        self._socket.linger = 0
+        self._socket.bind("inproc://zeromq.zap.01")
+
+    def serve(self) -> None:
+        """Until the context ends."""
+        with self._socket as socket, contextlib.suppress(zmq.ContextTerminated):
+            while True:
+                version, request, _, _, _, mechanism, *credentials = socket.recv_multipart()
+                is_listed = mechanism == b"CURVE" and z85.encode(credentials[0]) in self._allowed
+                code = b"200" if is_listed else b"400"
+                socket.send_multipart([version, request, code, b"", b"", b""])
 
 
 def _load(path: Path) -> tuple[bytes, bytes]:

@@ -74,14 +74,20 @@ class Status(Struct, frozen=True):
     """The usual seconds between two drops of a group."""
     group_pause: float | None = None
     """The usual seconds from a group's last drop to the next group's first."""
+    mid_group: bool = False
+    """Whether the last drop left its group unfinished, even if a silence has closed it since."""
 
 
 class Request(Struct, frozen=True):
     """For the groups after `since`; or, with `drops_of`, for that group's drops after so many."""
 
-    since: Annotated[int, Meta(ge=0, le=2**62)] = 0
+    since: Annotated[int, Meta(ge=0, le=2**62)] | None = None
     limit: Annotated[int, Meta(ge=0)] = max(MOST_GROUPS, MOST_DROPS)
     drops_of: Annotated[int, Meta(ge=1, le=2**62)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.since is None and self.drops_of is None:
+            raise ValueError("a request needs `since` or `drops_of`")
 
 
 class Page(Struct, frozen=True):

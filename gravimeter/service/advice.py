@@ -19,14 +19,38 @@ GOOD_AGAIN = 20  # drops with a date, after which a time that was not understood
 log = logging.getLogger(__name__)
 
 
+class Voice:
+    """Logs what lasts, but not again and again. Each method returns its message."""
+
+    def __init__(self) -> None:
+        self._said: dict[str, float] = {}
+
+    def may_say(self, topic: str, quiet: float = QUIET) -> bool:
+        return topic not in self._said or time.monotonic() >= self._said[topic] + quiet
+
+    def say(
+        self, topic: str, message: str, quiet: float = QUIET, level: int = logging.WARNING
+    ) -> str:
+        if self.may_say(topic, quiet):
+            self._said[topic] = time.monotonic()
+            log.log(level, "%s", message)
+        return message
+
+    def alarm(self, topic: str, message: str, quiet: float) -> str:
+        return self.say(topic, message, quiet, logging.ERROR)
+
+    def forget(self, topic: str) -> None:
+        self._said.pop(topic, None)
+
+
 class Advisor:
-    def __init__(self, wire_format: str, is_serial: bool, has_tide: bool) -> None:
-        self._format, self._is_serial, self._has_tide = wire_format, is_serial, has_tide
+    def __init__(self, wire_format: str, is_serial: bool) -> None:
+        self._format, self._is_serial = wire_format, is_serial
         self._recent: deque[tuple[Drops, float]] = deque(maxlen=5)
         self._bad_in_a_row, self._last_bad = 0, (b"", "")
         self._unended_since = math.inf
         self._objection, self._dated_since = "", 0
-        self._said: dict[str, float] = {}
+        self._say = Voice().say
 
     def see(self, drops: Drops, damaged: Damaged, received: float) -> None:
         """One arrival, before any drop is stamped with the time it came."""
@@ -42,14 +66,8 @@ class Advisor:
     def object_to_time(self, message: str) -> None:
         self._objection, self._dated_since = f"{message}. Until then, such times are not used", 0
 
-    def advice(self, unended: bytes) -> str | None:
-        """What the operator should change, if anything. `unended` has no line end yet."""
-        advice = self._about_lines(unended) or self._about_drops()
-        if advice:
-            self._say("advice", advice)
-        return advice
-
-    def _about_lines(self, unended: bytes) -> str | None:
+    def about_lines(self, unended: bytes) -> str | None:
+        """What to change if nothing valid arrives. `unended` has no line end yet."""
         now, is_first = time.monotonic(), unended and not self._recent
         self._unended_since = min(self._unended_since, now) if is_first else math.inf
         if self._bad_in_a_row >= (20 if self._recent else 2):
@@ -58,9 +76,10 @@ class Advisor:
             line, reason = unended, "it has no line end"
         else:
             return None
-        return (
+        return self._say(
+            "lines",
             f"nothing that arrives is a valid drop in the format {self._format}."
-            f" It saw {quoted(line)}: {reason}. {self._remedy(line)}"
+            f" It saw {quoted(line)}: {reason}. {self._remedy(line)}",
         )
 
     def _remedy(self, line: bytes) -> str:
@@ -75,22 +94,21 @@ class Advisor:
             return f"Set --format {seeming}"
         return "Check --format, and what the instrument sends"
 
-    def _about_drops(self) -> str | None:
+    def about_drops(self, needs_time: bool) -> str | None:
         """The latest are valid, but may not mean what they are taken for."""
+        doubt = self._doubt(needs_time)
+        return doubt and self._say("drops", doubt)
+
+    def _doubt(self, needs_time: bool) -> str | None:
         if not self._recent:
             return None
         if self._objection and self._dated_since < GOOD_AGAIN:
             return self._objection
         latest, received = self._recent[-1]
         measured = latest["time"][-1]
-        if self._has_tide and measured >= EARLIEST and abs(measured - received) > CLOCK_ERROR:
+        if needs_time and measured >= EARLIEST and abs(measured - received) > CLOCK_ERROR:
             return (
                 f"the tide uses the instrument's time, {moment(measured):%Y-%m-%d %H:%M} UTC,"
                 " which is not this PC's: check both clocks, and --time-zone"
             )
         return units.doubt([value for drops, _ in self._recent for value in drops["gravity"][-5:]])
-
-    def _say(self, topic: str, message: str) -> None:
-        if time.monotonic() > self._said.get(topic, -math.inf) + QUIET:
-            self._said[topic] = time.monotonic()
-            log.warning("%s", message)

@@ -6,56 +6,53 @@ import math
 import signal
 import sqlite3
 import time
-from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
-import platformdirs
 
-from gravimeter.core import drops as make
 from gravimeter.errors import ServiceError, SettingsError
-from gravimeter.protocol.messages import VERSION, Status
+from gravimeter.readers.correction_files import read_files
+from gravimeter.service.conditions import Conditions
+from gravimeter.service.health import Health
+from gravimeter.service.history import History
 from gravimeter.service.inbox import Inbox
-from gravimeter.service.intake import Intake
-from gravimeter.service.link import Link
+from gravimeter.service.intake import Intake, LinkIntake
 from gravimeter.service.notify import notify
 from gravimeter.service.outlets import Outlets, checked_endpoint
-from gravimeter.service.precompile import Warming
+from gravimeter.service.precompile import Precompiler
 from gravimeter.service.recorder import Recorder
-from gravimeter.service.serial_link import SerialLink
-from gravimeter.service.zmq_link import ZmqLink
+from gravimeter.service.replies import Replies
 from gravimeter.settings import Settings
-from gravimeter.store.writing import StoreWriter
+from gravimeter.store import files
+from gravimeter.store.journal import Journal
 
 PULSE = 1.0  # s between statuses, and between attempts at a full disk
-ALARM = 60.0  # s between log lines about a full disk
+TICK = 0.2  # s between looks at the store's files
+# A whole group waits so many usual intervals for its rejected last drop, and at least so long.
+AWAITED_INTERVALS, SHORTEST_WAIT = 5, 10.0
 
 log = logging.getLogger(__name__)
 
 
 class Service:
-    """Making one checks the settings, and opens nothing."""
+    """Making one checks the settings and reads the files that they name, but opens nothing."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, config: str | Path | None = None) -> None:
         source = settings.service.source
         if not source:
             raise SettingsError("there is no source: set --source, such as /dev/ttyUSB0 or COM3")
         checked_endpoint(settings.service)
-        self._inbox = Inbox()
-        is_zmq = source.startswith(("tcp://", "ipc://"))
-        self._intake = Intake(settings, not is_zmq)
+        self._inbox, self._options, self._config = Inbox(), settings.service, config
+        self._intake: Intake = LinkIntake(source, settings, self._inbox)
+        if settings.service.reply:
+            self._intake.link.check_can_reply()
         reading = msgspec.structs.replace(settings.input, format=self._intake.format)
-        self._settings = msgspec.structs.replace(settings, input=reading)  # as the store records it
-        tails_can_pass = self._intake.format == "columns"
-        self._link: Link = (
-            ZmqLink(source, self._inbox)
-            if is_zmq
-            else SerialLink(source, settings.service, tails_can_pass, self._inbox)
-        )
-        self._warming = Warming(settings, self._inbox.wake)
-        self._stopping, self._started = False, time.monotonic()
-        self._last_drop: float | None = None
-        self._next_pulse = self._alarmed = -math.inf
+        settings = msgspec.structs.replace(settings, input=reading)  # as the store records it
+        self._configured = self._conditions = Conditions(settings, read_files(settings.station))
+        self.setup = self._configured.setup()
+        self._precompiler = Precompiler(settings, self._inbox.wake)
+        self._stopping = False
+        self._next_tick = self._next_pulse = self._next_attempt = -math.inf
         self._shown: tuple[object, ...] = ()
 
     def run(self) -> None:
@@ -65,135 +62,115 @@ class Service:
             under_nohup = name == "SIGHUP" and number and signal.getsignal(number) == signal.SIG_IGN
             if number and not under_nohup:
                 signal.signal(number, self._stop)
-        options = self._settings.service
-        usual = platformdirs.user_data_path("gravimeter", False) / "drops.sqlite"
-        path = Path(options.store or usual).expanduser()
+        path = files.located(self._options.store)
         with contextlib.ExitStack() as stack:
-            self._store = stack.enter_context(contextlib.closing(StoreWriter.open(path)))
-            self._outlets = stack.enter_context(
-                contextlib.closing(Outlets(options, self._store.path))
-            )
-            self._recorder = Recorder(self._settings, self._store, self._outlets.publish)
-            self._link.start()
-            stack.enter_context(contextlib.closing(self._warming)).start()
-            log.info("storing in %s, publishing on %s", self._store.path, options.publish)
-            notify("READY=1")
             try:
-                while not self._stopping:
-                    self._turn()
+                self._start(path, stack)
+                try:
+                    while not self._stopping:
+                        self._turn()
+                finally:
+                    self._finish()
             except sqlite3.Error as error:
                 raise ServiceError(f"cannot read the store {path}: {error}") from None
-            finally:
-                self._finish()
+
+    def _start(self, path: Path, stack: contextlib.ExitStack) -> None:
+        self._journal = journal = stack.enter_context(contextlib.closing(Journal(path)))
+        conditions = self._configured.resumed(journal.epoch, journal.store)
+        replies = Replies(self._intake.link.send, journal.store) if self._options.reply else None
+        self._outlets = outlets = stack.enter_context(contextlib.closing(Outlets(self._options)))
+        self._recorder = Recorder(journal, conditions.settings.campaign, outlets.publish, replies)
+        outlets.start(History(path, self._recorder.open_drops).serve)
+        self._health = Health(journal, self._recorder, self._intake)
+        self._adopt(conditions)
+        self._intake.start(journal.store)
+        stack.enter_context(contextlib.closing(self._precompiler)).start()
+        log.info("storing in %s, publishing on %s", path, self._options.publish)
+        notify("READY=1")
+
+    def _adopt(self, conditions: Conditions, is_announced: bool = False) -> None:
+        """If they cannot be applied it raises, and nothing changes."""
+        if conditions is not self._conditions:
+            self.setup, self._conditions = conditions.setup(), conditions
+        if entry := conditions.entry_after(self._journal.epoch, is_announced):
+            self._recorder.take(entry)
 
     def _stop(self, *_: object) -> None:
         self._stopping = True
         self._inbox.wake()
 
     def _turn(self) -> None:
-        recorder = self._recorder
-        self._take(self._next_pulse - time.monotonic())
-        due = time.monotonic() >= self._next_pulse
-        is_behind = not recorder.pipeline or (due and recorder.failure)
-        if is_behind and (ready := self._warming.result()):
-            if not recorder.pipeline:
-                log.info("ready")
-            for _ in recorder.catch_up(ready):
-                self._pulse()
-                if self._stopping:
-                    return
-        if due and self._is_silent() and recorder.pipeline and recorder.pipeline.open_group().drops:
-            recorder.take(make.silence(), [b""], time.time())
+        self._take(self._next_tick - time.monotonic())
+        if time.monotonic() >= self._next_tick:
+            self._next_tick = time.monotonic() + TICK
+            self._journal.check()
+            self._close_after_silence()
+        if self._journal.failure or not self._recorder.reducer:
+            self._catch_up()
         self._pulse()
 
     def _take(self, seconds: float) -> bool:
-        arrival = self._inbox.take(seconds)
-        if arrival:
-            drops, lines, bad_lines = self._intake.decode(arrival)
-            if lines or bad_lines:
-                self._recorder.take(drops, lines, arrival.received, bad_lines)
-            if lines:
-                self._last_drop = time.monotonic()
-        return bool(arrival)
+        has_come = False
+        for _, entry in self._intake.take(seconds):
+            has_come = True
+            if entry.lines or entry.bad_lines:
+                self._recorder.take(entry)
+        return has_come
 
-    def _is_silent(self) -> bool:
-        up_since = self._link.up_since
-        if up_since is None:
-            return False
-        quiet_since = max(up_since, self._last_drop or up_since)
-        return time.monotonic() > quiet_since + self._settings.service.silence
+    def _catch_up(self) -> None:
+        journal, recorder = self._journal, self._recorder
+        is_behind = not recorder.reducer
+        if journal.failure and time.monotonic() >= self._next_attempt:
+            self._next_attempt = time.monotonic() + PULSE
+            recorder.store_backlog()
+            is_behind |= not journal.failure
+        if is_behind and not recorder.fault and (new_pipeline := self._precompiler.result()):
+            if not recorder.reducer:
+                log.info("ready")
+            for _ in recorder.catch_up(new_pipeline):
+                self._pulse(is_catching_up=True)
+                if self._stopping:
+                    return
 
-    def _pulse(self) -> None:
-        """Publish a status each second, and at once when the state changes."""
-        now, recorder = time.monotonic(), self._recorder
-        state = self._link.up_since, recorder.pipeline is None
-        if now < self._next_pulse and state == self._shown:
+    def _close_after_silence(self) -> None:
+        reducer, quiet = self._recorder.reducer, self._health.quiet()
+        if not reducer or not (group := reducer.pipeline.open_group()).drops:
             return
-        self._next_pulse, self._shown = now + PULSE, state
-        status = self._status()
-        self._log_storing(status, now)
+        patience = self._options.silence
+        if group.is_whole:
+            interval = self._health.rhythm().drop_interval or 0.0
+            patience = min(patience, max(AWAITED_INTERVALS * interval, SHORTEST_WAIT))
+        if quiet > patience:
+            self._recorder.close_group()
+
+    def _pulse(self, is_catching_up: bool = False) -> None:
+        """Publish a status each second, and at once when the state changes."""
+        now, journal = time.monotonic(), self._journal
+        state = self._intake.link.up_since, not self._recorder.reducer, not journal.failure
+        if now < self._next_pulse and (is_catching_up or state == self._shown):
+            return
+        self._next_pulse, self._shown = now + PULSE, () if is_catching_up else state
+        status = self._health.status(self.setup)
+        if is_catching_up:
+            status = msgspec.structs.replace(status, ready=False)
         self._outlets.publish(b"status", msgspec.json.encode(status))
         warning = "" if status.stored else ", NOT STORING"
         notify(f"WATCHDOG=1\nSTATUS=link {status.link}, {status.seq} groups{warning}")
 
-    def _log_storing(self, status: Status, now: float) -> None:
-        if not status.stored and now > self._alarmed + ALARM:
-            self._alarmed = now
-            log.error("%s", status.problem)
-        elif status.stored and self._alarmed > -math.inf:
-            self._alarmed = -math.inf
-            log.warning("storing again; %d drops could not be held", status.lost)
-
-    def _status(self) -> Status:
-        recorder, intake, link = self._recorder, self._intake, self._link
-        problem = intake.advisor.advice(link.unended)
-        if recorder.failure:
-            problem = (
-                f"NOT STORING: {recorder.failure}."
-                f" {len(recorder.backlog)} drops are held in memory, and {recorder.lost} are lost"
-            )
-        number, count, size, _ = (
-            recorder.pipeline.open_group() if recorder.pipeline else (None, 0, None, False)
-        )
-        return Status(
-            version=VERSION,
-            store=self._store.id,
-            time=datetime.now(UTC),
-            uptime=round(time.monotonic() - self._started, 3),
-            station=self._settings.station.station,
-            source=link.source,
-            method=self._settings.rejection.method,
-            link="up" if link.up_since else "down",
-            ready=recorder.pipeline is not None,
-            seq=recorder.seq,
-            last_drop_age=self._last_drop and round(time.monotonic() - self._last_drop, 3),
-            silent=self._is_silent(),
-            open_group=number,
-            open_drops=count,
-            open_size=size,
-            drops=intake.drops,
-            bad_lines=intake.bad_lines,
-            missed=recorder.missed,
-            repeated=recorder.repeated,
-            stored=not recorder.failure,
-            backlog=len(recorder.backlog),
-            lost=recorder.lost,
-            problem=problem or link.problem,
-        )
-
     def _finish(self) -> None:
         """Store what has arrived. The next start reduces it."""
         notify("STOPPING=1")
-        self._link.stopping.set()
-        recorder = self._recorder
-        recorder.pipeline = None
+        journal, link = self._journal, self._intake.link
+        link.stopping.set()
+        self._recorder.reducer = None
         while self._take(0.02):
             pass
-        if recorder.backlog:
-            recorder.store_backlog()
-        if recorder.backlog:
+        journal.check()
+        if journal.failure:
+            self._recorder.store_backlog()
+        link.stop()
+        if journal.held:
             raise ServiceError(
-                f"stopped with {len(recorder.backlog)} drops that could not be stored:"
-                f" {recorder.failure}"
+                f"stopped with {journal.held} drops that could not be stored: {journal.failure}"
             )
         log.info("stopped")

@@ -1,42 +1,101 @@
-"""From the link's lines to drops, with counts."""
+"""From the link's lines to entries for the store, with counts."""
+
+import time
+from collections.abc import Iterator
 
 import numpy as np
 
+from gravimeter.core.origin import Origin
 from gravimeter.core.results import EARLIEST
 from gravimeter.parsing import wire
 from gravimeter.parsing.times import Clock
 from gravimeter.service.advice import Advisor
-from gravimeter.service.inbox import Arrival
+from gravimeter.service.inbox import Arrival, Inbox
+from gravimeter.service.lines import Damaged
+from gravimeter.service.link import Link
+from gravimeter.service.serial_link import SerialLink
+from gravimeter.service.zmq_link import ZmqLink
 from gravimeter.settings import Settings
-from gravimeter.store.writing import LONGEST_KEPT
+from gravimeter.store.reading import StoreReader
+from gravimeter.store.rows import BadLine, Entry
 from gravimeter_kernels.codes import NONE
 from gravimeter_kernels.records import Drops
 
+LONGEST_BAD_LINE, LONGEST_REASON = 4096, 200  # what is stored of them
+
 
 class Intake:
-    def __init__(self, settings: Settings, is_serial: bool) -> None:
-        options, tide = settings.input, settings.station.tide
-        usual = "columns" if options.columns else "frame" if is_serial else "json"
-        self.format = options.format or usual
-        self.advisor = Advisor(self.format, is_serial, tide)
-        clock = Clock(options.time_zone, options.date_order, tide, self.advisor.object_to_time)
-        self._decoder = wire.Decoder(self.format, options, clock)
-        self._stamps = self.format == "columns"
-        self.drops = self.bad_lines = 0
+    """What the service's loop knows of its source. Making one opens nothing."""
 
-    def decode(self, arrival: Arrival) -> tuple[Drops, list[bytes], list[tuple[float, str, bytes]]]:
-        """The drops, their lines, and the bad lines as the store takes them."""
-        drops, lines, bad = self._decoder.decode(arrival.lines)
-        damaged = arrival.damaged + [(line, reason) for _, line, reason in bad]
-        self.advisor.see(drops, damaged, arrival.received)
-        if self._stamps:
-            self._stamp(drops, arrival.received)
+    link: Link
+    advisor: Advisor
+    format: str | None
+    rhythm_column = "received"
+    """The time by which the instrument's rhythm is judged."""
+
+    def __init__(self) -> None:
+        self.drops = self.bad_lines = 0
+        self.last_drop: float | None = None
+        """When it came, on the monotonic clock."""
+
+    def start(self, store: StoreReader) -> None:
+        raise NotImplementedError
+
+    def take(self, seconds: float) -> Iterator[tuple[Origin, Entry]]:
+        """What has arrived, waiting up to so long for it."""
+        raise NotImplementedError
+
+    def _entry(self, drops: Drops, lines: list[bytes], damaged: Damaged, received: float) -> Entry:
+        self.advisor.see(drops, damaged, received)
         self.drops, self.bad_lines = self.drops + len(lines), self.bad_lines + len(damaged)
-        kept = [(arrival.received, reason[:200], line[:LONGEST_KEPT]) for line, reason in damaged]
-        return drops, lines, kept
+        if lines:
+            self.last_drop = time.monotonic()
+        bad_lines = [
+            BadLine(received, reason[:LONGEST_REASON], line[:LONGEST_BAD_LINE])
+            for line, reason in damaged
+        ]
+        return Entry(received, drops, lines, bad_lines=bad_lines)
+
+
+class LinkIntake(Intake):
+    def __init__(self, source: str, settings: Settings, inbox: Inbox) -> None:
+        super().__init__()
+        options, needs_time = settings.input, settings.station.needs_time
+        is_zmq = source.startswith(("tcp://", "ipc://"))
+        usual = "columns" if options.columns else "json" if is_zmq else "frame"
+        self.format = name = options.format or usual
+        self.advisor = Advisor(name, not is_zmq)
+        clock = Clock(
+            options.time_zone, options.date_order, needs_time, self.advisor.object_to_time
+        )
+        self._decoder, self._inbox = wire.Decoder(name, options, clock), inbox
+        self._stamps = name == "columns"
+        self.link = (
+            ZmqLink(source, inbox, name)
+            if is_zmq
+            else SerialLink(source, settings.service, name == "columns", inbox)
+        )
+
+    def start(self, store: StoreReader) -> None:
+        self.link.start()
+
+    def take(self, seconds: float) -> Iterator[tuple[Origin, Entry]]:
+        if arrival := self._inbox.take(seconds):
+            yield _NO_ORIGIN, self.decode(arrival)
+
+    def decode(self, arrival: Arrival) -> Entry:
+        decoded = self._decoder.decode(arrival.lines)
+        damaged = arrival.damaged + [(bad.line, bad.reason) for bad in decoded.bad]
+        entry = self._entry(decoded.drops, decoded.lines, damaged, arrival.received)
+        if self._stamps:
+            self._stamp(decoded.drops, arrival.received)
+        return entry
 
     def _stamp(self, drops: Drops, received: float) -> None:
         """Until one shows a date, lines without a number get the time they arrived."""
         self._stamps = not (drops["time"] >= EARLIEST).any()
         bare = (drops["drop"] == NONE) & self._stamps
         drops["time"][bare] = received + 1e-6 * np.flatnonzero(bare)
+
+
+_NO_ORIGIN = Origin()

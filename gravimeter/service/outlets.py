@@ -1,23 +1,20 @@
 """The sockets that subscribers connect to: live messages, and history on request."""
 
-import sqlite3
+import contextlib
+import socket as sockets
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import msgspec
 import zmq
 
 from gravimeter.errors import ServiceError, SettingsError
 from gravimeter.protocol import endpoints, keys
 from gravimeter.protocol.endpoints import Endpoint, Socket
-from gravimeter.protocol.messages import MOST_GROUPS, VERSION, Request
 from gravimeter.settings import Service
-from gravimeter.store.reading import StoreReader
 
 QUEUE = 30_000  # live messages held for a slow subscriber; beyond that it loses them
 LARGEST_REQUEST = 4096  # bytes; a client that sends more is disconnected
-PAGE_BYTES = 1 << 20
 PAGES_QUEUED = 4  # for one client; beyond that its answers are dropped
 
 
@@ -25,8 +22,12 @@ def checked_endpoint(settings: Service) -> Endpoint:
     endpoint = endpoints.parse(settings.publish)
     if endpoint.history.endswith(":65536"):
         raise SettingsError("publish cannot be on port 65535: history needs the next one")
+    if settings.source in (settings.publish, endpoint.live, endpoint.history):
+        raise SettingsError(
+            f"{settings.source} is the instrument's endpoint: choose another --publish"
+        )
     if settings.keys:
-        keys.require_allowed(Path(settings.keys))
+        keys.allowed(Path(settings.keys))
     elif not endpoint.is_local:
         raise SettingsError(
             f"{settings.publish} is open to other machines, so it needs CURVE keys:"
@@ -38,21 +39,20 @@ def checked_endpoint(settings: Service) -> Endpoint:
 class Outlets:
     """Neither socket ever waits for a client."""
 
-    def __init__(self, settings: Service, store: Path) -> None:
+    def __init__(self, settings: Service) -> None:
         endpoint, self._keys = checked_endpoint(settings), settings.keys
+        for address in endpoint.live, endpoint.history:
+            _require_free_path(address)
         self._context: endpoints.Context = zmq.Context()
-        self._authenticator: Any = None
-        if self._keys:
-            from zmq.auth.thread import ThreadAuthenticator  # loads asyncio
-
-            self._authenticator = ThreadAuthenticator(self._context)
-            self._authenticator.start()
-            self._authenticator.configure_curve("*", Path(self._keys) / keys.ALLOWED)
+        gate = keys.Gate(self._context, Path(self._keys)) if self._keys else None
         self._live = self._bind(zmq.PUB, endpoint.live, QUEUE)
-        history = self._bind(zmq.ROUTER, endpoint.history, PAGES_QUEUED)
-        threading.Thread(
-            target=_serve_history, args=(history, store), name="history", daemon=True
-        ).start()
+        self._history = self._bind(zmq.ROUTER, endpoint.history, PAGES_QUEUED)
+        if gate:
+            threading.Thread(target=gate.serve, name="gate", daemon=True).start()
+
+    def start(self, serve_history: Callable[[Socket], None]) -> None:
+        """It must be started before it is closed."""
+        threading.Thread(target=serve_history, args=(self._history,), daemon=True).start()
 
     def _bind(self, kind: int, endpoint: str, queue: int) -> Socket:
         socket = endpoints.new_socket(self._context, kind, endpoint)
@@ -62,12 +62,8 @@ class Outlets:
         try:
             socket.bind(endpoint)
         except zmq.ZMQError as error:
-            if self._authenticator:
-                self._authenticator.stop()
             self._context.destroy(0)
-            raise ServiceError(
-                f"cannot publish on {endpoint}: {error.strerror}. Choose another --publish"
-            ) from None
+            raise _refusal(endpoint, error.strerror) from None
         return socket
 
     def publish(self, topic: bytes, message: bytes) -> None:
@@ -75,36 +71,29 @@ class Outlets:
         _send(self._live, message)
 
     def close(self) -> None:
-        if self._authenticator:
-            self._authenticator.stop()
         self._live.close(linger=200)
-        self._context.term()  # which ends the history's thread
+        self._context.term()  # which ends the threads
 
 
 _send, _MORE = zmq.backend.Socket.send, int(zmq.SNDMORE)  # half the cost of send_multipart
 
 
-def _serve_history(socket: Socket, path: Path) -> None:
-    try:
-        while True:
-            *envelope, request = socket.recv_multipart()
-            if len(envelope) <= 8:
-                socket.send_multipart([*envelope, answer(request, path)])
-    except zmq.ContextTerminated:
-        socket.close()
+def _require_free_path(endpoint: str) -> None:
+    """ZMQ deletes whatever is at an ipc:// path. Only a socket that nobody listens on may go."""
+    path = Path(endpoint.removeprefix("ipc://"))
+    if not endpoint.startswith("ipc://") or not (path.exists() or path.is_symlink()):
+        return
+    if not path.is_socket():
+        raise _refusal(endpoint, f"{path} exists, and is no socket")
+    with sockets.socket(sockets.AF_UNIX) as probe:
+        probe.settimeout(1)
+        with contextlib.suppress(OSError):
+            try:
+                probe.connect(str(path))
+            except ConnectionRefusedError:
+                return
+    raise _refusal(endpoint, "another program is using it")
 
 
-def answer(request: bytes, path: Path) -> bytes:
-    """One page of stored groups, or an error."""
-    try:
-        asked = msgspec.json.decode(request, type=Request)
-        store = StoreReader.open(path)
-        try:
-            groups = store.messages(asked.since, min(asked.limit, MOST_GROUPS), PAGE_BYTES)
-            seq = store.last_group()[0]
-        finally:
-            store.close()
-    except (msgspec.MsgspecError, ValueError, RecursionError, sqlite3.Error) as error:
-        return msgspec.json.encode({"version": VERSION, "error": str(error)})
-    page = {"version": VERSION, "store": store.id, "since": asked.since, "seq": seq}
-    return msgspec.json.encode({**page, "groups": [*map(msgspec.Raw, groups)]})
+def _refusal(endpoint: str, reason: str | None) -> ServiceError:
+    return ServiceError(f"cannot publish on {endpoint}: {reason}. Choose another --publish")

@@ -1,195 +1,177 @@
 """Store, then announce.
 
-The store is the truth: the pipeline can always be rebuilt from it. That one step, `catch_up`,
+The store is the truth: the reducer can always be rebuilt from it. That one step, `catch_up`,
 serves a restart, the drops that came while the kernel compiled, and a disk that was full.
 """
 
-import sqlite3
+import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import msgspec
-import numpy as np
 
 from gravimeter.core import drops as make
-from gravimeter.core.describing import describe
-from gravimeter.core.origin import Origin
-from gravimeter.core.results import Group, moment
 from gravimeter.core.setup import Setup
-from gravimeter.protocol.messages import VERSION, DropMessage, GroupMessage
-from gravimeter.readers.correction_files import prepare
-from gravimeter.settings import Settings
-from gravimeter.store.writing import LONGEST_KEPT, Row, StoreWriter
-from gravimeter_kernels.codes import NONE, Kind
-from gravimeter_kernels.records import DROP, REMEMBERED_DROPS, Drops
+from gravimeter.protocol.messages import DropMessage
+from gravimeter.service.reducer import Outcome, Reducer, encode
+from gravimeter.service.replies import Replies
+from gravimeter.settings import Result
+from gravimeter.store.journal import Journal
+from gravimeter.store.rows import Entry
+from gravimeter_kernels.records import Drop
 
 if TYPE_CHECKING:
-    from gravimeter.core.judge import Provisional
     from gravimeter.core.pipeline import Pipeline
 
-MOST_BACKLOG = 100_000  # drops held in memory while the disk is full
-PAGE = 2000
+Verdicts = list[tuple[Drop, DropMessage]]
 
-BadLines = Sequence[tuple[float, str, bytes]]
-_encode = msgspec.json.Encoder().encode
-_SILENCE = Kind.SILENCE.value
-_KIND, _ROW = ((DROP.names or ()).index(name) for name in ("kind", "row"))
+log = logging.getLogger(__name__)
 
 
 class Recorder:
     def __init__(
-        self, settings: Settings, store: StoreWriter, publish: Callable[[bytes, bytes], None]
-    ) -> None:
-        self._settings, self._store, self._publish = settings, store, publish
-        self.pipeline: Pipeline | None = None
-        """None until the first `catch_up`; till then drops are only stored."""
-        self.seq = store.last_group()[0]
-        self.missed = self.repeated = self.lost = 0
-        self.failure: str | None = None
-        """Why nothing is being stored."""
-        self.backlog: list[Row] = []
-        self._last_row = self._announced = self._announced_groups = store.last_drop()
-        self._settings_id = 0
-        epochs = store.epochs()
-        if epochs and epochs[-1].settings.get("unit") != settings.input.unit:
-            self.take(make.silence(), [b""], time.time())  # no group may mix two units
-
-    def take(
-        self, drops: Drops, lines: Sequence[bytes], received: float, bad_lines: BadLines = ()
-    ) -> None:
-        first, self._last_row = self._last_row + 1, self._last_row + len(drops)
-        drops["row"] = np.arange(first, self._last_row + 1)
-        groups = self._feed(drops) if self.pipeline and lines else []
-        rows = [
-            (*drop, received, bytearray(line[:LONGEST_KEPT]))  # sqlite3 binds bytes more slowly
-            for drop, line in zip(drops.tolist(), lines, strict=True)
-        ]
-        self._commit(rows, groups, (), bad_lines)
-        if self.failure:
-            self._hold(rows)
-        if self.pipeline and lines:
-            self._announce(self.pipeline, drops, rows, groups)
-
-    def _feed(self, drops: Drops) -> list[tuple[Group, int, bytes]]:
-        """The groups that close, each with its last drop's id and its message."""
-        pipeline = self.pipeline
-        assert pipeline
-        missed, repeated = pipeline.missed, pipeline.repeated
-        closed = pipeline.feed(drops)
-        if drops.item(0)[_ROW] > self._announced:
-            self.missed += pipeline.missed - missed
-            self.repeated += pipeline.repeated - repeated
-        if not closed:
-            return []
-        groups = describe(closed.groups, closed.rejected, pipeline.setups)
-        return [
-            (group, last, self._message(group, True))
-            for group, last in zip(groups, closed.groups["last_row"].tolist(), strict=True)
-        ]
-
-    def _message(self, group: Group, stored: bool) -> bytes:
-        fields: dict[str, Any] = msgspec.structs.asdict(group) | {
-            "seq": group.seq if stored else None
-        }
-        return _encode(GroupMessage(**fields, version=VERSION, stored=stored, store=self._store.id))
-
-    def _commit(
         self,
-        rows: Sequence[Row],
-        groups: Sequence[tuple[Group, int, bytes]],
-        repeats: Sequence[int] = (),
-        bad_lines: BadLines = (),
+        journal: Journal,
+        campaign: Result,
+        publish: Callable[[bytes, bytes], None],
+        replies: Replies | None = None,
     ) -> None:
-        if self.failure:
-            return
-        try:
-            stored = [
-                (group.seq or 0, last, self._settings_id, message)
-                for group, last, message in groups
-            ]
-            self._store.commit(rows, stored, repeats, bad_lines)
-            self.seq += len(groups)
-        except sqlite3.Error as error:
-            self.failure = str(error)
+        self._journal, self._campaign = journal, campaign
+        self._publish, self._replies = publish, replies
+        self.reducer: Reducer | None = None
+        """None until the first `catch_up`; till then drops are only stored."""
+        self.fault: str | None = None
+        """Why the reducer gave up. Drops are still stored."""
+        self.seq = journal.store.last_group()[0]
+        self.counts = Counter[str]()
+        """Of the drops that were missed, repeated and replaced since the start."""
+        self._known = journal.last_row  # up to this one, drops were counted and announced before
 
-    def _hold(self, rows: list[Row]) -> None:
-        room = max(MOST_BACKLOG - len(self.backlog), 0)
-        self.backlog += rows[:room]
-        self.lost += sum(row[_KIND] != Kind.SILENCE for row in rows[room:])
-        if rows[room:] and self.backlog[-1][_KIND] != Kind.SILENCE:  # no group may span the loss
-            gap = make.silence()
-            gap["row"] = rows[room][_ROW]
-            self.backlog.append((*gap.item(0), rows[room][-2], b""))
+    def take(self, entry: Entry) -> None:
+        """Reduce what has arrived, store it, answer it, and publish it."""
+        entries, outcome = [self._journal.numbered(entry)], Outcome()
+        verdicts = self._attempt(self._reduce, entries, outcome)
+        if self._replies and entry.lines and not entries[0].answers:
+            letters = [self._replies.letter(drop, None) for drop in make.rows(entry.drops)]
+            entries[0] = entries[0]._replace(answers=letters)
+        reduced = self.reducer.reduced(outcome) if self.reducer else None
+        stored = self._journal.write(entries, reduced)
+        if self._replies and stored:
+            self._replies.acknowledge(entries)
+        self._attempt(self._announce, entries[0], outcome, verdicts)
+
+    def open_drops(self) -> list[DropMessage]:
+        """Safe in another thread."""
+        reducer = self.reducer
+        return list(reducer.open_drops.values()) if reducer else []
+
+    def close_group(self) -> None:
+        """By a silence, which is stored so that a replay closes the group there too."""
+        self.take(Entry(time.time(), make.silence()))
+
+    def _attempt(self, step: Callable[..., Verdicts | None], *arguments: object) -> Verdicts | None:
+        """A fault in the reduction must not cost a drop, nor stop the service at each start."""
+        try:
+            return step(self.reducer, *arguments) if self.reducer else None
+        except Exception as error:
+            self._give_up(error)
+            return None
+
+    def _give_up(self, error: Exception) -> None:
+        self.reducer, self.fault = None, f"{type(error).__name__}: {error}"
+
+    def _reduce(self, reducer: Reducer, entries: list[Entry], outcome: Outcome) -> Verdicts | None:
+        """Only an $ACK needs the verdicts before the commit. Otherwise the groups go out first."""
+        entry = entries[0]
+        reducer.feed(entry, outcome)
+        if not self._replies or not entry.lines:
+            return None
+        verdicts = reducer.verdicts(stored=True)
+        letters = [self._replies.letter(drop, message.verdict) for drop, message in verdicts]
+        entries[0] = entry._replace(answers=letters)
+        if reducer.is_done_with_group():
+            entries.append(self._journal.numbered(Entry(entry.received, make.silence())))
+            reducer.feed(entries[-1], outcome)
+            reducer.verdicts(stored=True)
+        return verdicts
 
     def _announce(
-        self,
-        pipeline: "Pipeline",
-        drops: Drops,
-        rows: Sequence[Row],
-        groups: Sequence[tuple[Group, int, bytes]],
+        self, reducer: Reducer, entry: Entry, outcome: Outcome, verdicts: Verdicts | None
     ) -> None:
-        """Each group follows its last drop."""
-        stored, waiting = not self.failure, list(reversed(groups))
-        if rows[0][_ROW] > self._announced:
-            for row, provisional in zip(rows, pipeline.provisional(drops), strict=True):
-                while waiting and waiting[-1][1] < row[_ROW]:
-                    self._announce_group(*waiting.pop())
-                if row[_KIND] != _SILENCE:
-                    self._publish(b"drop", _drop_message(row, provisional, stored))
-            self._announced = rows[-1][_ROW]
-        while waiting:
-            self._announce_group(*waiting.pop())
+        """A group goes out after all its drops but the last."""
+        stored = not self._journal.failure
+        waiting = [*zip(outcome.stored_groups, outcome.groups, strict=True)][::-1]
 
-    def _announce_group(self, group: Group, last_row: int, message: bytes) -> None:
-        if not self.failure:
-            self._publish(b"group", message)
-        elif last_row > self._announced_groups:
-            self._publish(b"group", self._message(group, False))
-            self._announced_groups = last_row
+        def publish_groups(until: float) -> None:
+            while waiting and waiting[-1][0].last_drop <= until:
+                row, group = waiting.pop()
+                self._publish(b"group", row.json if stored else _unstored(group, seq=None))
+
+        if waiting:
+            publish_groups(entry.drops["row"].item(0))
+        if verdicts is None:
+            verdicts = reducer.verdicts(stored)
+        for drop, message in verdicts:
+            if waiting:
+                publish_groups(drop.row)
+            self._publish(b"drop", encode(message) if stored else _unstored(message))
+        publish_groups(self._journal.last_row)
+        self.counts.update(outcome.counts)
+        self._conclude(reducer, entry, outcome, verdicts)
+
+    def _conclude(
+        self, reducer: Reducer, entry: Entry, outcome: Outcome, verdicts: Verdicts
+    ) -> None:
+        if not self._journal.failure:
+            self.seq += len(outcome.groups)
+            groups = outcome.groups
+            if self._replies and not groups and reducer.repeats_end_of_group(verdicts):
+                groups = [reducer.last_group] if reducer.last_group else []
+            if self._replies and groups:
+                self._replies.conclude(groups, reducer.progress().reached)
+        if entry.epoch:
+            reducer.enter(entry.epoch, entry.contents)
 
     def store_backlog(self) -> None:
-        """Try the disk again."""
-        try:
-            if self.failure:
-                self._store.reclaim()
-            self._settings_id = self._store.adopt(self._settings.reducing())
-            while self.backlog:
-                self._store.commit(self.backlog[:PAGE])
-                del self.backlog[:PAGE]
-            self.failure = None
-        except sqlite3.Error as error:
-            self.failure = str(error)
+        """Try the disk again. Once it works, the reducer has to `catch_up`."""
+        store, waiting = self._journal.store.id, self._journal.last_row - self._known
+        written = self._journal.recover()
+        if self._replies:
+            self._replies.acknowledge(written)
+        self.seq = self._journal.store.last_group()[0] if not self._journal.failure else self.seq
+        if self.reducer or store != self._journal.store.id:
+            self._known = self._journal.last_row - (0 if self.reducer else waiting)
 
     def catch_up(self, new_pipeline: Callable[[Setup], "Pipeline"]) -> Iterator[None]:
         """Reduce all that follows the last stored group. Pauses after each page."""
-        self.store_backlog()
-        if self.failure and self.pipeline:
-            return
-        store, (seq, last_row) = self._store, self._store.last_group()
-        self.pipeline = pipeline = new_pipeline(prepare(self._settings, Origin(), {}))
-        pipeline.resume(seq, b"", store.drops_before(last_row, REMEMBERED_DROPS))
-        self.seq = seq
-        for page in self._pages_after(last_row):
-            known = np.searchsorted(page["row"], self._announced, "right")
-            for drops in page[:known], page[known:]:
-                if len(drops):
-                    groups = self._feed(drops)
-                    self._commit((), groups, drops["row"][drops["kind"] == Kind.REPEAT].tolist())
-                    self._announce(pipeline, drops, drops.tolist(), groups)
-            yield
+        journal = self._journal
+        try:
+            self.reducer = reducer = Reducer(new_pipeline, journal.store, self._campaign)
+            epoch_id = reducer.epoch.id if reducer.epoch else 0
+            for entry in journal.entries_after(reducer.last_drop, epoch_id, self._known):
+                outcome = Outcome()
+                reducer.feed(entry, outcome)
+                if outcome.groups or outcome.kinds:
+                    journal.write([], reducer.reduced(outcome))
+                if len(entry.drops) and entry.drops["row"][0] > self._known:
+                    self._announce(reducer, entry, outcome, None)
+                else:
+                    self._announce_again(reducer, entry, outcome)
+                yield
+        except Exception as error:
+            self._give_up(error)
+        if self._replies and self.reducer and self.reducer.is_done_with_group():
+            self.close_group()
 
-    def _pages_after(self, last_row: int) -> Iterator[Drops]:
-        for after in range(last_row, self._store.last_drop(), PAGE):
-            yield self._store.drops(after, after + PAGE)
-        for start in range(0, len(self.backlog), PAGE):
-            yield make.as_table(
-                np.array([row[:-2] for row in self.backlog[start : start + PAGE]], DROP)
-            )
+    def _announce_again(self, reducer: Reducer, entry: Entry, outcome: Outcome) -> None:
+        """Its drops are old news, but its groups have only now got their `seq`."""
+        reducer.verdicts(stored=not self._journal.failure)
+        for group in () if self._journal.failure else outcome.stored_groups:
+            self._publish(b"group", group.json)
+        self._conclude(reducer, entry, outcome, [])
 
 
-def _drop_message(row: Row, provisional: "Provisional", stored: bool) -> bytes:
-    group, drop, size, seconds, gravity, pressure = row[:6]
-    numbers = None if group == NONE else group, None if drop == NONE else drop, size or None
-    fields = *numbers, moment(seconds), gravity, pressure, *provisional
-    return _encode(DropMessage(VERSION, stored, *fields))
+def _unstored(message: msgspec.Struct, **changes: object) -> bytes:
+    return encode(msgspec.structs.replace(message, stored=False, **changes))

@@ -8,6 +8,9 @@ from gravimeter.settings.declaring import about, between
 
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5556"
 
+# The settings of [station] that say how to work, not where. Only these go on to the next station.
+PROCEDURE = ("tide", "pressure", "polar", "polar_x", "polar_y", "pole_file", "without")
+
 
 class Service(Struct, frozen=True):
     """The link to the instrument, the store, and the subscribers."""

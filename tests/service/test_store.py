@@ -4,7 +4,6 @@ import os
 import socket
 import sqlite3
 
-import msgspec
 import numpy as np
 import psutil
 import pytest
@@ -14,39 +13,35 @@ from bench import endurance
 from bench.recordings import drops
 from bench.rig import PATIENCE, frames
 from gravimeter.core import drops as make
-from gravimeter.core.pipeline import Pipeline
-from gravimeter.service import recorder
-from gravimeter.settings import build
-from gravimeter.store import writing
+from gravimeter.store import journal, writing
+from gravimeter.store.rows import Entry
 
 VALUES = drops(np.random.default_rng(1), (6, 50))
 LINES = frames(VALUES)
 MEANS = list(gravimeter.reduce_groups(VALUES).mean)
 
 
-def query(path, text):
-    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
-        return connection.execute(text).fetchall()
-
-
-def assert_replay_gives(store, published):
-    replayed = json.loads(msgspec.json.encode(gravimeter.replay(store).groups))
-    assert replayed == [{name: group[name] for name in replayed[0]} for group in published]
-
-
-def test_a_kill_resumes_the_open_group_and_replay_gives_each_groups_own_settings(pty, serve):
-    service, subscriber = serve(pty.path)
+def test_a_kill_resumes_the_open_group_and_replay_gives_each_groups_own_settings(
+    pty, serve, query, assert_replay_gives
+):
+    place = "--latitude 40 --longitude 116"
+    service, subscriber = serve(pty.path, place)
     pty.write([*LINES[:120], b"noise\n"])
     subscriber.until("status", drops=120, bad_lines=1)
     service.kill()
-    service.start("--method", "three-sigma", "--tide", "--latitude", 40, "--longitude", 116)
+    service.start(place)
     subscriber.until("status", ready=True, link="up", drops=0, open_drops=20)
-    pty.write(LINES[90:290])
+    pty.write(LINES[90:150])
+    assert subscriber.until("status", drops=60)["repeated"] == 30
+    service.kill()
+    service.start("--method three-sigma --tide", place)
+    subscriber.until("status", ready=True, link="up", drops=0)
+    pty.write(LINES[150:290])
     groups = subscriber.groups(5)
     assert [(group["seq"], group["n"], group["method"]) for group in groups] == [
-        (seq, 50, "guarded-lof" if seq < 3 else "three-sigma") for seq in range(1, 6)
+        (seq, 50, "guarded-lof" if seq < 4 else "three-sigma") for seq in range(1, 6)
     ]
-    assert subscriber.until("status", drops=200)["repeated"] == 30
+    subscriber.until("status", drops=140)
 
     assert_replay_gives(service.store, groups)
     again = gravimeter.replay(service.store, method="guarded-lof", tide=False)
@@ -64,7 +59,7 @@ def test_a_kill_resumes_the_open_group_and_replay_gives_each_groups_own_settings
     assert_replay_gives(service.store, groups)
 
 
-def test_a_store_of_format_1_keeps_opening(reference, tmp_path, pty, serve):
+def test_a_store_of_format_1_keeps_opening(reference, tmp_path, pty, serve, query):
     with contextlib.closing(sqlite3.connect(tmp_path / "drops.sqlite")) as connection:
         connection.executescript((reference / "store-format-1.sql").read_text())
     published = [
@@ -97,12 +92,12 @@ def test_two_services_cannot_share_a_store(pty, serve, run):
 @pytest.mark.parametrize(
     ("statement", "words"),
     [
-        ("PRAGMA user_version = 2", "newer version"),
+        ("PRAGMA user_version = 3", "newer version"),
         ("PRAGMA application_id = 0", "not a gravimeter store"),
         (None, "not a gravimeter store"),
     ],
 )
-def test_what_is_not_our_store_is_refused_untouched(tmp_path, run, statement, words):
+def test_what_is_not_our_store_is_refused_untouched(tmp_path, run, query, statement, words):
     path = tmp_path / "store"
     if statement:
         writing.StoreWriter.open(path).close()
@@ -128,17 +123,17 @@ def test_a_damaged_store_is_set_aside(tmp_path, pty, serve, run):
     assert [aside.read_bytes() for aside in tmp_path.glob("*.damaged-*")] == [damaged]
 
 
-def test_bad_lines_are_kept_within_a_cap(tmp_path):
+def test_bad_lines_are_kept_within_a_cap(tmp_path, query):
     with contextlib.closing(writing.StoreWriter.open(tmp_path / "store")) as store:
         for batch in range(3):
-            store.commit(bad_lines=[(batch, "noise", b"x")] * 6000)
+            store.commit([Entry(0, make.blank(0), bad_lines=[(batch, "noise", b"x")] * 6000)])
     assert query(tmp_path / "store", "SELECT count(*), min(received) FROM bad_lines") == [
         (writing.MOST_BAD_LINES, 1)
     ]
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="needs prlimit")
-def test_a_full_disk_is_loud_and_loses_nothing(pty, serve, run):
+def test_a_full_disk_is_loud_and_loses_nothing(pty, serve, run, assert_replay_gives):
     service, subscriber = serve(pty.path)
     pty.write(LINES[:70])
     subscriber.until("status", drops=70)
@@ -161,35 +156,27 @@ def test_a_full_disk_is_loud_and_loses_nothing(pty, serve, run):
     pty.write(LINES[220:])
     stored = [group for group in subscriber.groups(9) if group["stored"]]
     assert [(group["seq"], group["mean"]) for group in stored] == list(enumerate(MEANS, 1))
+    subscriber.until("status", drops=300)
     assert len(subscriber.seen["drop"]) == 300
     assert_replay_gives(service.store, stored)
 
 
-def test_the_backlog_is_bounded_and_no_group_spans_its_loss(tmp_path, monkeypatch):
-    monkeypatch.setattr(recorder, "MOST_BACKLOG", 130)
-    published = []
-    with contextlib.closing(writing.StoreWriter.open(tmp_path / "store")) as store:
-        keeper = recorder.Recorder(
-            build({}), store, lambda topic, message: published.append(json.loads(message))
-        )
-        list(keeper.catch_up(Pipeline))
-
-        def take(count):
-            batch = make.blank(count)
-            batch["gravity"] = np.random.default_rng(count).normal(size=count)
-            keeper.take(batch, [b"x" * 100] * count, 0.0)
-
-        store._all("PRAGMA max_page_count = 1")
-        take(250)
-        list(keeper.catch_up(Pipeline))
-        assert "full" in keeper.failure
-        assert keeper.lost == 120
-        store._all("PRAGMA max_page_count = 1000")
-        list(keeper.catch_up(Pipeline))
-        take(100)
-    stored = [message for message in published if message.get("seq")]
-    assert [group["n"] for group in stored] == [100, 30, 100]
-    assert_replay_gives(tmp_path / "store", stored)
+def test_the_backlog_is_bounded_and_no_group_spans_its_loss(
+    inside, monkeypatch, assert_replay_gives
+):
+    monkeypatch.setattr(journal, "MOST_HELD_DROPS", 130)
+    lines = [b"%.3f%s" % (value, b"0" * 5000) for value in VALUES.ravel()]
+    inside.start(columns="gravity").limit_pages(1)
+    inside.intake._stamps = False
+    inside.write(lines[:250])
+    inside.recover()
+    assert "full" in inside.journal.failure
+    assert (inside.journal.held, inside.journal.lost) == (130, 120)
+    inside.limit_pages(10_000)
+    inside.recover()
+    inside.write(lines[:100])
+    assert [group["n"] for group in inside.groups] == [100, 30, 100]
+    assert_replay_gives(inside.path, inside.groups)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs Unix sockets")
@@ -266,7 +253,7 @@ def test_a_clock_that_would_spoil_the_tide_shows(pty, serve):
     assert "check both clocks" in subscriber.until("status", drops=1)["problem"]
 
 
-def test_a_subscriber_notices_an_older_copy_that_has_caught_up(pty, serve, tmp_path):
+def test_a_subscriber_notices_an_older_copy_that_has_caught_up(pty, serve, tmp_path, query):
     service, subscriber = serve(pty.path)
     pty.write(LINES[:50])
     subscriber.groups(1)

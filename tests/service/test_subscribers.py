@@ -13,7 +13,7 @@ import gravimeter
 from bench.recordings import drops
 from bench.rig import PATIENCE, Subscriber, frames
 from gravimeter.protocol import keys
-from gravimeter.service.outlets import answer
+from gravimeter.service.history import History
 from gravimeter.store.writing import StoreWriter
 
 
@@ -104,7 +104,7 @@ ANY_JSON = st.recursive(
     | st.just(b'{"x":' + b"[" * 4000)
 )
 def test_any_history_request_gets_an_answer(empty_store, request_):
-    reply = json.loads(answer(request_, empty_store))
+    reply = json.loads(History(empty_store, list).answer(request_))
     assert reply["version"] == 1
     assert "error" in reply or reply["groups"] == []
 
