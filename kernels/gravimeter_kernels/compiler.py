@@ -4,13 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 from numba.extending import intrinsic, overload, register_jitable
 
 from gravimeter_kernels.cache import cached
 
 F = TypeVar("F", bound=Callable[..., Any])
-A = TypeVar("A", bound=np.ndarray[Any, Any])
+A = TypeVar("A")
 
 _ERRORS = "numpy"  # a division by zero gives inf or NaN, and costs no test
 # Sums may be reordered, so that they vectorise. Full fastmath would make isnan lie.
