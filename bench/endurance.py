@@ -12,6 +12,7 @@ import sqlite3
 import tempfile
 import threading
 import time
+from concurrent.futures import Future
 from pathlib import Path
 
 import msgspec
@@ -22,6 +23,7 @@ import gravimeter
 from bench import rig
 
 SIZE = 20  # drops in a group, so that many kills fall near a group's end
+LAST_GROUP = 100_000  # a number that the instrument never reaches
 
 
 def _instrument(pty, seed, stop):
@@ -41,47 +43,65 @@ def _instrument(pty, seed, stop):
                 os.write(pty.master, noise + line * (1 + (chance.random() < 0.02)))
 
 
-def _stalling_subscriber(endpoint, seed, followed):
+def _stalling_subscriber(endpoint, seed):
+    """Every group up to the last. If the service stays away, this fails instead of ending."""
+    chance, followed = random.Random(seed), []
+    for group in gravimeter.subscribe(endpoint, timeout=rig.PATIENCE):
+        followed.append(group)
+        if group.group == LAST_GROUP:
+            break
+        if chance.random() < 0.01:
+            time.sleep(chance.random())
+    return followed
+
+
+def in_background(function, *arguments):
+    """A future for its result or its error. Its thread does not keep the process from ending."""
+    future = Future()
+
+    def run():
+        try:
+            future.set_result(function(*arguments))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def kill_at_random(service, subscriber, count, seed, *options):
+    """Each time, the service runs for up to 1.5 s after its first status. It is left running."""
     chance = random.Random(seed)
-    with contextlib.suppress(gravimeter.ServiceError):
-        for group in gravimeter.subscribe(endpoint, timeout=4):
-            followed.append(group)
-            if chance.random() < 0.01:
-                time.sleep(chance.random())
+    for _ in range(count):
+        subscriber.until("status")
+        deadline = time.monotonic() + chance.uniform(0, 1.5)
+        while time.monotonic() < deadline:
+            subscriber.receive(deadline - time.monotonic())
+        service.kill()
+        while subscriber.receive(0.02)[0]:
+            pass
+        service.start(*options)
 
 
 def kills(folder, count, seed):
     """Return what was counted. Raises AssertionError if anything was lost or doubled."""
-    chance, stop, followed = random.Random(seed), threading.Event(), []
+    stop = threading.Event()
     with rig.serving(folder) as (pty, service):
         plain, deaf = rig.Subscriber(service.endpoint), rig.Subscriber(service.endpoint)
-        instrument = threading.Thread(target=_instrument, args=(pty, seed, stop))
-        follower = threading.Thread(
-            target=_stalling_subscriber, args=(service.endpoint, seed, followed)
-        )
-        instrument.start()
-        follower.start()
+        instrument = in_background(_instrument, pty, seed, stop)
+        follower = in_background(_stalling_subscriber, service.endpoint, seed)
         try:
-            for _ in range(count):
-                plain.until("status")  # so that the subscriber that stalls never gives up
-                deadline = time.monotonic() + chance.uniform(0, 1.5)
-                while time.monotonic() < deadline:
-                    plain.receive(deadline - time.monotonic())
-                service.kill()
-                while plain.receive(0.02)[0]:
-                    pass
-                service.start()
+            kill_at_random(service, plain, count, seed)
             plain.until("status", ready=True, link="up")
             plain.until("group")
         finally:
             stop.set()
-            instrument.join()
-        last = plain.until("status", lambda status: (status["last_drop_age"] or 0) > 0.5)["seq"]
-        deadline = time.monotonic() + rig.PATIENCE
-        while len(followed) < last and time.monotonic() < deadline:
-            plain.until("status")
+            instrument.result(rig.PATIENCE)
+        plain.until("status", lambda status: (status["last_drop_age"] or 0) > 0.5, link="up")
+        pty.write(rig.frames([rig.GRAVITY + np.arange(SIZE)], LAST_GROUP))
+        last = plain.until("group", group=LAST_GROUP)["seq"]
+        followed = follower.result(rig.PATIENCE)
         service.stop()
-        follower.join()
         plain.socket.close()
         deaf.socket.close()
 
