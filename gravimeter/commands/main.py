@@ -76,7 +76,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(_Printable())
-    for name in "gravimeter", "gravimeter_kernels":
+    for name in "gravimeter", "gravimeter_kernels", "gravimeter_sim":
         logging.getLogger(name).addHandler(handler)
         logging.getLogger(name).setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that every command cleans up

@@ -1,13 +1,10 @@
-"""How the instrument prints a drop."""
+"""How the instrument prints a drop, and how it reads the service's replies."""
 
 import binascii
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from typing import NamedTuple
-
-import numpy as np
-
-from gravimeter_sim.measuring import Measured
 
 
 class Drop(NamedTuple):
@@ -17,32 +14,41 @@ class Drop(NamedTuple):
     time: str
     gravity: float
     pressure: float
+    station: str | None
 
 
-def drops_of(group: Measured, numbered: bool) -> Iterator[Drop]:
-    times = np.datetime_as_string(np.round(1000 * group.times).astype("M8[ms]"), timezone="UTC")
-    columns = times.tolist(), group.gravity.round(3).tolist(), group.pressure.round(2).tolist()
-    for number, cells in enumerate(zip(*columns, strict=True), 1):
-        yield (
-            Drop(group.number, number, len(times), *cells)
-            if numbered
-            else Drop(None, None, None, *cells)
-        )
-
-
-def columns(drop: Drop) -> str:
+def _fields(drop: Drop) -> str:
     numbers = f"{drop.group or ''},{drop.drop or ''},{drop.size or ''}"
     return f"{numbers},{drop.time},{drop.gravity:.3f},{drop.pressure:.2f}"
 
 
+def columns(drop: Drop) -> str:
+    return f"{_fields(drop)},{drop.station}" if drop.station else _fields(drop)
+
+
+def header(has_stations: bool) -> str:
+    return ",".join(name for name in Drop._fields if has_stations or name != "station")
+
+
 def frame(drop: Drop) -> str:
-    body = f"DROP,{columns(drop)}"
-    return f"${body}*{binascii.crc_hqx(body.encode(), 0xFFFF):04X}"
+    """It has no field for the station."""
+    body = f"DROP,{_fields(drop)}"
+    return f"${body}*{_crc(body.encode()):04X}"
 
 
 def as_json(drop: Drop) -> str:
     return json.dumps({name: value for name, value in drop._asdict().items() if value is not None})
 
 
-HEADER = ",".join(Drop._fields)
-FORMATS: dict[str, Callable[[Drop], str]] = {"frame": frame, "json": as_json, "columns": columns}
+Printer = Callable[[Drop], str]
+FORMATS: dict[str, Printer] = {"frame": frame, "json": as_json, "columns": columns}
+
+
+def reply_in(line: bytes) -> list[str]:
+    """The fields of the frame that ends a line, from its name on. Empty if it is damaged."""
+    match = re.search(rb"\$([\w,.+-]*)\*([0-9A-F]{4})\s*$", line)
+    return match[1].decode().split(",") if match and _crc(match[1]) == int(match[2], 16) else []
+
+
+def _crc(body: bytes) -> int:
+    return binascii.crc_hqx(body, 0xFFFF)

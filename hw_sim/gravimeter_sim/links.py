@@ -1,11 +1,12 @@
 """The instrument's end of a link. Those that can tell wait until somebody listens."""
 
 import contextlib
+import select
 import socket
 import sys
 import time
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
 import serial
@@ -23,12 +24,23 @@ class Link(Protocol):
     def unplug(self) -> None: ...
 
 
+@runtime_checkable
+class TwoWayLink(Link, Protocol):
+    def offer(self, line: bytes) -> None:
+        """Send without waiting. As on a wire, the line is lost if nobody listens."""
+
+    def receive(self, seconds: float) -> bytes:
+        """What has come, after waiting at most so long."""
+
+
 class FileLink:
-    def __init__(self, path: Path, header: bytes) -> None:
+    def __init__(self, path: Path, header: bytes, is_paced: bool) -> None:
+        """A file that is written at the instrument's pace gets each line at once."""
         self.address, self._header, self._mode = str(path), header, "wb"
+        self._buffering = 0 if is_paced else -1
 
     def plug(self) -> None:
-        self._file = Path(self.address).open(self._mode)  # noqa: SIM115
+        self._file = Path(self.address).open(self._mode, self._buffering)  # noqa: SIM115
         self._file.write(self._header)
         self._header, self._mode = b"", "ab"
 
@@ -50,6 +62,12 @@ class PortLink:
 
     def send(self, line: bytes) -> None:
         self._port.write(line)
+
+    offer = send
+
+    def receive(self, seconds: float) -> bytes:
+        self._port.timeout = seconds
+        return self._port.read(self._port.in_waiting or 1)
 
     def unplug(self) -> None:
         self._port.flush()
@@ -74,12 +92,35 @@ class SocketLink:
         while True:
             with contextlib.suppress(TimeoutError, ConnectionError):
                 if not self._client:
-                    self._client = self._server.accept()[0]
-                    self._client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    self._client = self._accept()
                     time.sleep(SETTLE)
                 self._client.sendall(line)
                 return
             self._hang_up()
+
+    def offer(self, line: bytes) -> None:
+        if not self._client:
+            self.receive(0)
+        if self._client and select.select([], [self._client], [], 0)[1]:
+            with contextlib.suppress(ConnectionError):
+                self._client.send(line)
+
+    def receive(self, seconds: float) -> bytes:
+        if not select.select([self._client or self._server], [], [], seconds)[0]:
+            return b""
+        with contextlib.suppress(TimeoutError, ConnectionError):
+            if not self._client:
+                self._client = self._accept()
+                return b""
+            if data := self._client.recv(4096):
+                return data
+        self._hang_up()
+        return b""
+
+    def _accept(self) -> socket.socket:
+        client = self._server.accept()[0]
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return client
 
     def _hang_up(self) -> None:
         if self._client:

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from gravimeter_sim.meters import Meter
 
 Floats = NDArray[np.float64]
+Names = NDArray[np.object_]
 
-FRINGE = 6200.0  # µGal
-IODINE_PEAKS = (27.0, 45.0, 215.0)  # µGal
+FRINGE = 6200.0  # µGal, for one miscounted fringe
+IODINE_PEAKS = (27.0, 45.0, 215.0)  # µGal, for a laser that locks to another line
 ADMITTANCE = -0.3  # µGal/hPa
 
 
@@ -28,15 +29,34 @@ class Site:
     """The effect on gravity at Unix times."""
 
 
+class Sample(NamedTuple):
+    """One drop, with the digits that the instrument prints."""
+
+    seconds: float
+    time: str
+    gravity: float
+    pressure: float
+    truth: float
+    fault: str
+
+
 class Measured(NamedTuple):
+    """One group."""
+
     number: int
     times: Floats
     gravity: Floats
     pressure: Floats
     truth: Floats
     """Gravity without noise, faults, tide or weather. A tare changes it."""
-    faults: Any
+    faults: Names
     """A name for each drop; empty for a good one."""
+
+    def samples(self) -> Iterator[Sample]:
+        times = np.datetime_as_string(np.round(1000 * self.times).astype("M8[ms]"), timezone="UTC")
+        printed = times, self.gravity.round(3), self.pressure.round(2)
+        columns = self.times, *printed, self.truth, self.faults
+        return map(Sample, *(column.tolist() for column in columns))
 
 
 def measure(meter: Meter, site: Site, start: float, seed: int) -> Iterator[Measured]:
@@ -46,10 +66,9 @@ def measure(meter: Meter, site: Site, start: float, seed: int) -> Iterator[Measu
     shocks, level = rng.standard_normal(meter.swing - 1), site.gravity
     normal_pressure = 1013.25 * (1 - 0.0065 * site.elevation / 288.15) ** 5.2559
     phases, n = rng.uniform(0, 2 * math.pi, 2), meter.drops
-    spacing = max(meter.group_interval, n * meter.drop_interval)
 
     for number in itertools.count(1):
-        elapsed = (number - 1) * spacing + meter.drop_interval * np.arange(n)
+        elapsed = (number - 1) * meter.spacing + meter.drop_interval * np.arange(n)
         shocks = np.r_[shocks[len(shocks) - meter.swing + 1 :], rng.standard_normal(n)]
         noise = 0.98 * np.convolve(shocks, window, "valid") + 0.2 * rng.standard_normal(n)
         truth, faults = np.full(n, level), np.full(n, "", object)
@@ -77,7 +96,7 @@ def _sign(rng: np.random.Generator, count: int = 1) -> Any:
 
 
 def _disturb(
-    rng: np.random.Generator, meter: Meter, elapsed: Floats, gravity: Floats, faults: Any
+    rng: np.random.Generator, meter: Meter, elapsed: Floats, gravity: Floats, faults: Names
 ) -> None:
     chances, n = meter.faults, meter.drops
     if chances.microseism:  # a few waves of 4 to 8 s, which the drop interval aliases

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+FILE_START = "2018-02-22T04:00:00Z"  # fixed, so that a seed gives the same file every time
+FILE_GROUPS, STATION_GROUPS = 48, 24  # unless the user gives a number
+
 
 @dataclass(frozen=True)
 class Faults:
@@ -29,6 +32,8 @@ class Meter:
     drop_interval: float
     group_interval: float
     faults: Faults
+    setup_scatter: float
+    """Between one set-up and the next, on a tour of stations."""
     numbered: bool = True
     """Whether it numbers its groups and drops."""
     swing: int = 1
@@ -38,10 +43,15 @@ class Meter:
     jumps_low: bool = False
     """Whether a failed drop always reads low, by hundreds to millions."""
 
+    @property
+    def spacing(self) -> float:
+        """From the start of one group to that of the next."""
+        return max(self.group_interval, self.drops * self.drop_interval)
+
 
 PRESETS = {
-    "paper": Meter(33.0, 50, 10.0, 4 * 3600.0, Faults(spikes=0.02, jumps=0.008)),
-    "fg5": Meter(8.5, 100, 10.0, 1200.0, Faults(spikes=0.002, jumps=0.002)),
-    "a10": Meter(36.0, 120, 1.0, 180.0, Faults(jumps=0.08), mode_offset=12.0, jumps_low=True),
-    "cold-atom": Meter(68.0, 100, 0.54, 54.0, Faults(), numbered=False, swing=10),
+    "paper": Meter(33.0, 50, 10.0, 4 * 3600.0, Faults(spikes=0.02, jumps=0.008), 3.0),
+    "fg5": Meter(8.5, 100, 10.0, 1200.0, Faults(spikes=0.002, jumps=0.002), 1.5),
+    "a10": Meter(36.0, 120, 1.0, 180.0, Faults(jumps=0.08), 5.0, mode_offset=12.0, jumps_low=True),
+    "cold-atom": Meter(68.0, 100, 0.54, 54.0, Faults(), 3.0, numbered=False, swing=10),
 }

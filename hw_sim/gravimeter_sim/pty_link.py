@@ -48,15 +48,34 @@ class PtyLink:
                 with contextlib.suppress(BlockingIOError):
                     line = line[os.write(self._master, line) :]
 
-    def unplug(self) -> None:
-        if self._has_listener():  # closing discards unread data
+    def offer(self, line: bytes) -> None:
+        if self._has_listener():
+            with contextlib.suppress(BlockingIOError):
+                os.write(self._master, line)
+
+    def receive(self, seconds: float) -> bytes:
+        select.select([self._master], [], [], seconds)
+        try:
+            return os.read(self._master, 4096)
+        except BlockingIOError:
+            return b""
+        except OSError:  # nobody has the port open, and select does not wait for that to change
+            time.sleep(min(seconds, 0.02))
+            return b""
+
+    def _drain(self) -> None:
+        """Closing discards what the listener has not yet read."""
+        time.sleep(0.05)
+        deadline = time.monotonic() + DRAIN
+        with contextlib.suppress(OSError):  # a listener that runs as root has locked the port
             port = os.open(self.address, os.O_RDONLY | os.O_NOCTTY)
-            deadline = time.monotonic() + DRAIN
-            while True:
+            while select.select([port], [], [], 0)[0] and time.monotonic() < deadline:
                 time.sleep(0.05)
-                if not select.select([port], [], [], 0)[0] or time.monotonic() > deadline:
-                    break
             os.close(port)
+
+    def unplug(self) -> None:
+        if self._has_listener():
+            self._drain()
         Path(self.address).unlink(missing_ok=True)
         os.close(self._master)
         if self._own_folder:

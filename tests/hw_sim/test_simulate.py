@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import gravimeter
+from gravimeter.commands.simulate import simulate
 from gravimeter_sim.measuring import Site, measure
 from gravimeter_sim.meters import PRESETS
 
@@ -69,3 +70,37 @@ def test_it_unplugs_and_keeps_its_pace(spawn, serve):
 def test_a_real_port(pty, run):
     run("simulate --to", pty.path, "--groups 1 --group-size 3 --speed 0 --baud 9600")
     assert os.read(pty.master, 30).startswith(b"$DROP,1,1,3,")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--out a.csv --tide --latitude 45", "needs --latitude and --longitude"),
+        ("--out a.csv --reply", "--reply needs"),
+        ("--out a.csv --separate-files", "needs --out, and --week"),
+        ("--out a.csv --stations A,../B", "a station cannot be"),
+    ],
+)
+def test_a_wrong_call_says_why_and_writes_nothing(options, words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(gravimeter.SettingsError, match=words):
+        simulate(options.split(), standalone_mode=False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_field_week_in_one_file_or_in_several(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for options in "--out week.csv", "--out day.csv --separate-files":
+        simulate([*options.split(), "--week", "--groups", "6"], standalone_mode=False)
+    week, truth = pd.read_csv("week.csv"), pd.read_csv("week.truth.csv")
+    days = sorted(tmp_path.glob("day-*.csv"))
+    assert week.equals(pd.concat(map(pd.read_csv, days), ignore_index=True))
+    assert truth.equals(pd.read_csv("day.truth.csv"))
+    assert week[["time", "gravity", "station"]].equals(truth[["time", "gravity", "station"]])
+
+    visits = truth.groupby("occupation").first()
+    assert (visits["station"].nunique(), visits["station_gravity"].nunique()) == (5, 5)
+    assert (pd.to_datetime(visits["time"]).diff().dropna() == pd.Timedelta(days=1)).all()
+    setup_errors = (visits["truth"] - visits["station_gravity"]).abs()
+    assert setup_errors.between(0.001, 6).all()
+    assert (visits["truth"].diff().dropna().abs() > 1900).all()
