@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import contextlib
 import re
 
 from gravimeter.errors import quoted
@@ -8,8 +9,15 @@ MISSING = frozenset(
     ["", "-", "--", "N/A", "n/a", "NA", "na", "#N/A", "null", "NULL", "None", "none"]
 )
 
-# The minus sign, and full-width marks.
-_TYPESET = str.maketrans("−\uff0d\uff0b\uff0e\uff0c", "--+.,")
+# What firmware prints for a field that it has no value for, in lower case.
+_PLACEHOLDER = re.compile(
+    r"[\W_]*|[+-]?(nan|inf|infinity)|nat|#?n/?a|null|none|nil|unset|unknown|invalid|err|error"
+    r"|no ?(fix|time|data)"
+)
+
+# The typeset minus sign, full-width marks, and the D of a Fortran exponent.
+_RESPELT = str.maketrans("−\uff0d\uff0b\uff0e\uff0cDd", "--+.,ee")
+_SIGN_APART = re.compile(r"(?<!\S)([+-])\s+(?=\.?\d)")
 
 # Keyed by whether the decimal mark is a comma: the thousands marks, and a number that has them.
 _GROUPED = {
@@ -26,13 +34,23 @@ def number(text: str, decimal_comma: bool = False) -> float:
         if "_" not in text:  # which Python would skip
             return float(text.replace(",", ".") if decimal_comma else text)
     except ValueError:
-        plain = text.strip().translate(_TYPESET)
+        plain = join_signs(text.strip().translate(_RESPELT))
         marks, grouped = _GROUPED[decimal_comma]
         if grouped.fullmatch(plain):
             return float(marks.sub("", plain).replace(",", "."))
         if plain != text.strip():
-            return number(plain, decimal_comma)
+            with contextlib.suppress(ValueError):
+                return number(plain, decimal_comma)
     raise ValueError(f"{quoted(text.strip())} is not a number")
+
+
+def join_signs(text: str) -> str:
+    """Some loggers print the sign in a place of its own, as in `-   1.002`."""
+    return _SIGN_APART.sub(r"\1", text)
+
+
+def is_placeholder(text: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(text.strip().lower()))
 
 
 def is_number(text: str, decimal_comma: bool | None = None) -> bool:
@@ -54,14 +72,3 @@ def has_decimal_comma(cells: list[str]) -> bool:
         sum("." in cell for cell in cells if "," not in cell),
         1,
     )
-
-
-def whole(text: str, most: int) -> int:
-    """A count or a serial number; `3.0` and `3,0` will do."""
-    try:
-        value: float = int(text) if text.isdecimal() else number(text, True)
-    except ValueError:
-        value = -1
-    if not 0 <= value <= most or value % 1:
-        raise ValueError(f"{quoted(text.strip())} is not a whole number from 0 to {most}")
-    return int(value)

@@ -1,36 +1,39 @@
-"""Which column holds what, and how one row of cells becomes a drop."""
+"""Which column holds what."""
 
-import dataclasses
-import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from gravimeter.errors import InputError, SettingsError, quoted, suggestion
 from gravimeter.parsing import units
-from gravimeter.parsing.cells import MISSING, number, whole
-from gravimeter.parsing.times import DAY, MJD_EPOCH, Clock, start_of_year
-from gravimeter_kernels.codes import NONE
-from gravimeter_kernels.records import Reading
 
-MOST = {"group": 10**15, "drop": 2**31 - 1, "size": 2**31 - 1}
 _SERIAL = ("", "no", "nr", "num", "number", "id", "index")
-# The plain headers of each role, the likeliest first.
+# The plain headers of each role, the likeliest first. A column goes to the first role that fits.
 HEADERS = {
     "gravity": ("gravity", "g", "grav", "rawverticalgravity", "重力", "重力值"),
     "time": (
         "timestamp", "estimatedmeasuretimestamp", "datetime", "time", "utc", "utctime", "localtime",
-        "t", "epoch", "unix", "unixtime", "mjd", "时间",
+        "ut", "hhmmss", "hhmm", "sod", "secondofday", "secondsofday", "t", "epoch", "unix",
+        "unixtime", "mjd", "jd", "yyyymmddhhmmss", "yyyymmddhhmm", "时间",
     ),
-    "date": ("date", "日期"),
-    "year": ("year",),
+    "date": ("date", "yyyymmdd", "mjd", "jd", "日期"),
+    "year": ("year", "yyyy", "yr", "yy", "年"),
+    "month": ("month", "mon", "mo", "mm", "月"),
+    "day": ("day", "dd", "dy", "日"),
     "doy": ("doy", "dayofyear"),
+    "hour": ("hour", "hours", "hr", "hh", "时"),
+    "minute": ("minute", "minutes", "min", "mi", "mn", "mm", "分"),
+    "second": ("second", "seconds", "sec", "ss", "秒"),
+    "millisecond": ("millisecond", "milliseconds", "msec"),
     "group": (*(word + end for word in ("group", "set") for end in _SERIAL), "组", "组号"),
     "drop": tuple(word + end for word in ("drop", "drp", "shot") for end in _SERIAL),
     "size": ("size",),
-    "pressure": ("pressure", "pres", "airpressure", "atmosphericpressure", "p", "气压"),
+    "pressure": (
+        "pressure", "pres", "airpressure", "atmosphericpressure", "barometricpressure", "p", "气压",
+    ),
+    "station": (*("station" + end for end in (*_SERIAL, "name", "code")), "测站", "点号"),
 }  # fmt: skip
-TIME_ROLES = ("year", "doy", "date", "time")
-_UNKNOWN = MISSING | {"nan", "NaN", "NaT"}  # of a time or a number; such a gravity is a drop
+DATE_ROLES = ("date", "year", "month", "day", "doy")
+CLOCK_ROLES = ("time", "hour", "minute", "second", "millisecond")
 _QUALIFIED = re.compile(r"(^|[\W_])(g|gravity)([\W_]|$)", re.IGNORECASE)
 _NOT_A_VALUE = re.compile("err|sig|std|sd|dev|unc|delta|grad|var")
 
@@ -69,34 +72,37 @@ def listed(headers: Sequence[str]) -> str:
     return ", ".join(map(quoted, headers[:60])) + (", ..." if len(headers) > 60 else "")
 
 
-def in_order(columns: str) -> list[str]:
-    """The headers that a setting like `time,-,gravity[mGal]` stands for."""
+def in_order(columns: str, required: Collection[str] = ()) -> list[str]:
+    """The headers that a setting like `time,-,gravity[mGal],sigma` stands for.
+
+    A name that is no role is there for --require. If it is not `required`, and is nearly a role's
+    name, it is taken for a slip of the pen.
+    """
     headers = [header.strip() for header in re.split("[,;]", columns)]
-    known = [name for names in HEADERS.values() for name in names]
+    known = {name for names in HEADERS.values() for name in names} | {*map(units.plain, required)}
     for header in headers:
-        if units.split_header(header)[0] not in [*known, "", "skip"]:
-            hint = (
-                suggestion(header, HEADERS) or f"; use {', '.join(HEADERS)}, or - for one to skip"
-            )
-            raise SettingsError(f"columns cannot name {quoted(header)}{hint}")
+        name = units.split_header(header)[0]
+        if name not in known and (hint := suggestion(name, HEADERS)):
+            raise SettingsError(f"columns cannot name {quoted(header)}{hint} Write - to skip one")
     if len(gravity_columns(headers)) != 1:
         raise SettingsError(f"columns must name gravity once, unlike {quoted(columns)}")
     return headers
 
 
-def assign(headers: Sequence[str], chosen: str | None = None) -> dict[str, int]:
-    """The column of each role. `chosen` is a setting like `gravity=g_corr,group=-`."""
-    roles: dict[str, int] = {}
-    settled = set()
-    for role, _, header in (pair.partition("=") for pair in chosen.split(",")) if chosen else ():
-        role = role.strip().lower()
-        if role not in HEADERS:
-            raise SettingsError(
-                f"columns cannot assign {quoted(role)}; the roles are {', '.join(HEADERS)}"
-            )
-        settled.add(role)
-        if header.strip() != "-":
-            roles[role] = find_column(header, headers)
+def chosen_headers(chosen: str | None) -> dict[str, str]:
+    """The header of each role in a setting like `gravity=g_corr,group=-`."""
+    pairs = [pair.partition("=") for pair in chosen.split(",")] if chosen and "=" in chosen else []
+    headers = {role.strip().lower(): header.strip() for role, _, header in pairs}
+    for role in headers.keys() - HEADERS.keys():
+        raise SettingsError(
+            f"columns cannot assign {quoted(role)}; the roles are {', '.join(HEADERS)}"
+        )
+    return headers
+
+
+def assign(headers: Sequence[str], chosen: dict[str, str]) -> dict[str, int]:
+    """The column of each role. The user has `chosen` the headers of some, or - for none."""
+    roles = {role: find_column(header, headers) for role, header in chosen.items() if header != "-"}
     if "gravity" not in roles:
         found = gravity_columns(headers) or [0] * (len(headers) == 1)
         if len(found) != 1:
@@ -107,76 +113,28 @@ def assign(headers: Sequence[str], chosen: str | None = None) -> dict[str, int]:
             )
             raise InputError(f"{problem}: choose one with --columns gravity=NAME")
         roles["gravity"] = found[0]
-    names = [units.split_header(header)[0] for header in headers]
+    places: dict[str, list[int]] = {}
+    for place, header in enumerate(headers):
+        places.setdefault(units.split_header(header)[0], []).append(place)
     for role, spellings in HEADERS.items():
-        found = [names.index(name) for name in spellings if name in names]
+        found = [place for name in spellings if name in places for place in places[name]]
         found = [place for place in found if place not in roles.values()]
-        if found and role not in roles and role not in settled:
+        if found and role not in roles and role not in chosen:
             roles[role] = found[0]
-    if "date" in roles or not {"year", "doy"} <= roles.keys():
-        roles.pop("year", None)
-        roles.pop("doy", None)
-    return roles
+    unused = (
+        {*DATE_ROLES, *CLOCK_ROLES} if chosen.get("time") == "-" else _spare_time_roles(roles)
+    ) - chosen.keys()
+    return {role: place for role, place in roles.items() if role not in unused}
 
 
-@dataclasses.dataclass
-class RowReader:
-    roles: dict[str, int]
-    clock: Clock
-    unit: str = "µGal"
-    hpa: float = 1.0  # in the pressure's unit; NaN if that is unknown
-    decimal_comma: bool = False
-    utc: bool = False  # the header or the format says so
-    day_count: float | None = None  # times are counts of days, and this is 1970's
-    labels: dict[str, int] | None = None  # groups have names, which get these numbers
-
-    def read(self, cells: Sequence[str]) -> Reading:
-        """Raises ValueError, which says what is wrong with the row."""
-        roles, time, zoned = self.roles, math.nan, self.utc
-        if "time" in roles or "date" in roles or "doy" in roles:
-            time = 0.0
-            for role in TIME_ROLES:
-                if role in roles:
-                    seconds, is_utc = self.time_part(role, cells[roles[role]])
-                    time, zoned = time + seconds, zoned or is_utc
-        return Reading(
-            group=self.serial("group", cells[roles["group"]]) if "group" in roles else NONE,
-            drop=self.serial("drop", cells[roles["drop"]]) if "drop" in roles else NONE,
-            size=max(self.serial("size", cells[roles["size"]]), 0) if "size" in roles else 0,
-            time=time,
-            gravity=number(cells[roles["gravity"]], self.decimal_comma) * units.IN_UGAL[self.unit],
-            pressure=self.optional(cells[roles["pressure"]]) * self.hpa
-            if "pressure" in roles
-            else math.nan,
-            zoned=zoned or time != time,
-        )
-
-    def time_part(self, role: str, text: str) -> tuple[float, bool]:
-        """The seconds that one cell adds to a time, and whether it shows the time to be UTC."""
-        if text.strip() in _UNKNOWN:
-            return math.nan, False
-        if role == "year":
-            return start_of_year(whole(text, 2197)), False
-        if role == "doy":
-            return (whole(text, 366) - 1) * DAY, False
-        if self.day_count is not None:
-            return round((number(text, self.decimal_comma) - self.day_count) * DAY, 3), False
-        return self.clock.parse(text)
-
-    def serial(self, role: str, text: str) -> int:
-        text = text.strip()
-        if text in _UNKNOWN:
-            return NONE
-        if role == "group" and self.labels is not None:
-            return self.labels.setdefault(text, len(self.labels) + 1)
-        return whole(text, MOST[role])
-
-    def optional(self, text: str) -> float:
-        """A number that a drop can do without."""
-        try:
-            return number(text, self.decimal_comma)
-        except ValueError:
-            return math.nan
+def _spare_time_roles(roles: Collection[str]) -> set[str]:
+    """All but one way to give the date, and one way to give the time of day."""
+    dates = [{"date"}, {"year", "month", "day"}, {"year", "doy"}, {"year", "day"}]
+    date = next((way for way in dates if way <= {*roles}), set())
+    clocks = [{"time"}, {*CLOCK_ROLES[1:]}, {"hour", "minute", "second"}, {"hour", "minute"}]
+    clocks += [{"hour"}, {"minute"}, {"second"}] if date else []
+    clock = next((way for way in clocks if way <= {*roles}), set())
+    return {*DATE_ROLES, *CLOCK_ROLES} - date - clock
 
 
 def separator_named(name: str) -> str:
@@ -191,28 +149,3 @@ def separator_named(name: str) -> str:
     ):
         raise SettingsError(f"separator cannot be {quoted(name)}: write one mark, tab or space")
     return separator
-
-
-def reader_for(
-    headers: Sequence[str], roles: dict[str, int], unit: str | None, clock: Clock
-) -> RowReader:
-    """With the units and the zone that the headers give."""
-    said = {role: units.split_header(headers[place]) for role, place in roles.items()}
-    headed = units.GRAVITY_UNITS.get(said["gravity"][1])
-    if unit and headed and units.named(unit) != headed:
-        raise SettingsError(
-            f"the unit is set to {unit}, but the column is headed"
-            f" {quoted(headers[roles['gravity']])}"
-        )
-    words = {word for role in TIME_ROLES for word in said.get(role, ())}
-    if "time" in roles:
-        clock.take_zone_from(headers[roles["time"]])
-    pressure = said.get("pressure", ("", ""))[1]
-    return RowReader(
-        roles,
-        clock,
-        unit=units.named(unit) if unit else headed or "µGal",
-        hpa=units.IN_HPA.get(pressure or "hpa", math.nan),
-        utc=bool(words & {"utc", "gmt", "utctime", "mjd"}),
-        day_count=MJD_EPOCH if "mjd" in words else None,
-    )

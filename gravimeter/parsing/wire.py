@@ -1,119 +1,103 @@
-"""The instrument's three wire formats. Each turns one line into a reading, or raises ValueError."""
+"""The instrument's three wire formats. Each turns a line into cells, which are read as a row."""
 
 import binascii
-import math
+import json
 import re
-from collections.abc import Callable, Iterable
-from typing import Annotated, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
 from gravimeter.core import drops as make
-from gravimeter.errors import InputError, SettingsError
-from gravimeter.parsing import columns, units
-from gravimeter.parsing.columns import MOST
-from gravimeter.parsing.times import LATEST, Clock, unix_seconds
+from gravimeter.errors import InputError, SettingsError, quoted
+from gravimeter.parsing import columns, requirements, time_columns, units
+from gravimeter.parsing.cells import join_signs
+from gravimeter.parsing.rows import Lost, gravity_unit, reader_for
+from gravimeter.parsing.times import Clock
 from gravimeter.settings import Input
-from gravimeter_kernels.codes import NONE
-from gravimeter_kernels.records import Drops, Reading
+from gravimeter_kernels.records import SENT, Drops
 
 LONGEST_LINE = 65536  # bytes, for a message too
 
-Format = Callable[[bytes], Reading]
-
-_NUMBER = rb"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:nan|inf|infinity)"
-_FRAME = re.compile(
-    rb"\$DROP,(\d{0,15}),(\d{0,9}),(\d{0,9}),([ -+\--~]{0,40}),(%s),(%s|)\*([0-9A-Fa-f]{4})"
-    % (_NUMBER, _NUMBER)
-)
+# What the CRC covers, and the CRC. The body is printable ASCII without the marks " $ and *.
+FRAME = rb"\$(DROP,[ !#%-)+-~]{0,240}+)\*([0-9A-Fa-f]{4})"
+_FRAME = re.compile(FRAME)
 
 
-def frame(settings: Input, clock: Clock) -> Format:
-    def read(line: bytes) -> Reading:
-        fields = _FRAME.fullmatch(line) if len(line) < 256 else None
-        if not fields:
-            raise ValueError("not a whole $DROP frame")
-        group, drop, size, time, gravity, pressure, crc = fields.groups()
-        if binascii.crc_hqx(line[1:-5], 0xFFFF) != int(crc, 16):
+class Format(NamedTuple):
+    headers: Sequence[str]
+    cells: Callable[[bytes], list[str]]
+    """One for each header. Raises ValueError if the line is not of this format."""
+
+
+def frame(options: Input, required: Sequence[str]) -> Format:
+    headers = ["-", *SENT]
+    for name in required:
+        if units.plain(name) not in SENT:
+            raise SettingsError(
+                f"require cannot name {quoted(name)}: a $DROP frame has no quality columns."
+                " Send the drops as JSON, or as columns"
+            )
+
+    def cells(line: bytes) -> list[str]:
+        found = _FRAME.fullmatch(line)
+        if found and binascii.crc_hqx(found[1], 0xFFFF) != int(found[2], 16):
             raise ValueError("bad CRC")
-        seconds, zoned = clock.parse(time.decode()) if time else (math.nan, True)
-        return Reading(
-            group=int(group or NONE),
-            drop=int(drop or NONE),
-            size=int(size or 0),
-            time=seconds,
-            gravity=float(gravity),
-            pressure=float(pressure or "nan"),
-            zoned=zoned,
-        )
+        if not found or len(fields := found[1].decode().split(",")) != len(headers):
+            raise ValueError("not a whole $DROP frame")
+        return fields
 
-    return read
+    return Format(headers, cells)
 
 
-class _Message(msgspec.Struct):
-    gravity: float
-    group: Annotated[int, msgspec.Meta(ge=0, le=MOST["group"])] | None = None
-    drop: Annotated[int, msgspec.Meta(ge=0, le=MOST["drop"])] | None = None
-    size: Annotated[int, msgspec.Meta(ge=0, le=MOST["size"])] | None = None
-    time: str | float | None = None
-    pressure: float | None = None
+def json_object(options: Input, required: Sequence[str]) -> Format:
+    more = [name for name in dict.fromkeys(map(units.plain, required)) if name not in SENT]
+    decode = msgspec.json.Decoder().decode
 
-
-def json(settings: Input, clock: Clock) -> Format:
-    decode = msgspec.json.Decoder(_Message, strict=False).decode
-    in_ugal = units.IN_UGAL[units.named(settings.unit or "uGal")]
-
-    def read(line: bytes) -> Reading:
+    def cells(line: bytes) -> list[str]:
         try:
-            drop = decode(line)
-        except (msgspec.MsgspecError, RecursionError) as error:
+            try:
+                drop = decode(line)
+            except msgspec.DecodeError:  # Python writes NaN and Infinity, and only it reads them
+                drop = json.loads(line.decode(errors="replace"))
+            if not isinstance(drop, dict) or drop.get("gravity") is None:
+                raise ValueError("it is no object with a value for gravity")
+            values = [*map(drop.get, SENT)]
+            if more:
+                by_name = {units.plain(key[:100]): value for key, value in drop.items()}
+                values += map(by_name.get, more)
+            return ["" if value is None else str(value) for value in values]
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"not a drop in JSON: {error}") from None
-        seconds, zoned = math.nan, True
-        if isinstance(drop.time, float):
-            seconds = unix_seconds(drop.time)
-            if not 0 <= seconds < LATEST:
-                raise ValueError(f"{drop.time} is not a time")
-        elif drop.time:
-            seconds, zoned = clock.parse(drop.time)
-        return Reading(
-            group=NONE if drop.group is None else drop.group,
-            drop=NONE if drop.drop is None else drop.drop,
-            size=drop.size or 0,
-            time=seconds,
-            gravity=drop.gravity * in_ugal,
-            pressure=math.nan if drop.pressure is None else drop.pressure,
-            zoned=zoned,
-        )
 
-    return read
+    return Format([*SENT, *more], cells)
 
 
-def delimited(settings: Input, clock: Clock) -> Format:
-    if "=" in (settings.columns or ""):
+def delimited(options: Input, required: Sequence[str]) -> Format:
+    if "=" in (options.columns or ""):
         raise SettingsError("a link has no header: name its columns in order, such as time,gravity")
-    headers = columns.in_order(settings.columns or "gravity")
-    rows = columns.reader_for(headers, columns.assign(headers), settings.unit, clock)
-    separator = columns.separator_named(settings.separator) if settings.separator else None
-    rows.decimal_comma = separator != ","
-    printed_unit = re.compile(rf"(?i)(?<=\d) ?{re.escape(settings.unit or 'uGal')}\b")
+    headers = columns.in_order(options.columns or "gravity", required)
+    separator = columns.separator_named(options.separator) if options.separator else None
+    printed_unit = re.compile(rf"(?i)(?<=\d) ?{re.escape(options.unit or 'uGal')}\b")
 
-    def read(line: bytes) -> Reading:
+    def cells(line: bytes) -> list[str]:
         if not line.isascii():
             raise ValueError("bytes that are not ASCII text")
-        cells = _cells(printed_unit.sub("", line.decode()), separator, len(headers))
-        if len(cells) != len(headers):
-            raise ValueError(f"{len(cells)} columns instead of {len(headers)}")
-        return rows.read(cells)
+        found = _split(printed_unit.sub("", line.decode()), separator, len(headers))
+        if len(found) != len(headers):
+            raise ValueError(f"{len(found)} columns instead of {len(headers)}")
+        return found
 
-    return read
+    return Format(headers, cells)
 
 
-def _cells(text: str, separator: str | None, count: int) -> list[str]:
+def _split(text: str, separator: str | None, count: int) -> list[str]:
     def trimmed(cells: list[str]) -> list[str]:
         return cells[:-1] if len(cells) == count + 1 and not cells[-1].strip() else cells
 
     if separator == " " or not (separator or re.search("[;,\t|]", text)):
-        return text.split()
+        cells = text.split()
+        return join_signs(text).split() if len(cells) > count else cells
     if separator:
         return trimmed(text.split(separator))
     cells = trimmed(re.split("[;,\t|]", text))
@@ -122,7 +106,7 @@ def _cells(text: str, separator: str | None, count: int) -> list[str]:
     return cells
 
 
-FORMATS = {"frame": frame, "json": json, "columns": delimited}
+FORMATS = {"frame": frame, "json": json_object, "columns": delimited}
 
 
 class BadLine(NamedTuple):
@@ -131,42 +115,87 @@ class BadLine(NamedTuple):
     reason: str
 
 
-class Decoded(NamedTuple):
+class Doubt(NamedTuple):
+    """A drop that is used, though one of its fields is not."""
+
+    place: int
+    line: bytes
+    field: str
+    reason: str
+
+
+class Decoded(msgspec.Struct):
     drops: Drops
     lines: list[bytes]
     """One for each drop."""
     bad: list[BadLine]
+    doubts: list[Doubt]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.drops, self.lines, self.bad))
 
 
 class Decoder:
-    def __init__(self, name: str, settings: Input, clock: Clock) -> None:
-        self._read = FORMATS[name](settings, clock)
-        self._clock = clock
-        self._framed = name == "frame"
+    """Reads one link's lines, in their order."""
+
+    def __init__(self, name: str, options: Input, clock: Clock) -> None:
+        conditions = requirements.parse(options.require)
+        self.headers, self._cells = FORMATS[name](options, [each.column for each in conditions])
+        headers, self._is_framed = self.headers, name == "frame"
+        self.conditions = [(columns.find_column(each.column, headers), each) for each in conditions]
+        roles = columns.assign(headers, {})
+        if name != "columns":  # a key that is there for --require has no role
+            roles = {role: roles[role] for role in SENT}
+        counts = time_columns.headed_counts(headers, roles)
+        counts |= {"time": options.time_format} if options.time_format else {}
+        unit = None if self._is_framed else gravity_unit(headers[roles["gravity"]], options.unit)
+        self.rows = reader_for(headers, roles, unit, counts, clock)
+        self.rows.is_intact = name != "columns"
+        self.rows.decimal_comma = name == "columns" and options.separator not in (",", "comma")
+
+    def pieces(self, line: bytes) -> Iterator[bytes]:
+        """A frame begins at its $, even after noise or after a frame that was cut short."""
+        is_joined = self._is_framed and line.rfind(b"$DROP,") > 0
+        pieces = re.split(rb"(?=\$DROP,)", line) if is_joined else (line,)
+        return filter(None, map(bytes.strip, pieces))
+
+    def cells(self, piece: bytes) -> list[str]:
+        if len(piece) > LONGEST_LINE:
+            raise ValueError(f"longer than {LONGEST_LINE} bytes")
+        return self._cells(piece)
 
     def decode(self, lines: Iterable[bytes]) -> Decoded:
-        readings, good, bad, zoned = [], [], [], True
+        readings, good, bad, doubts, zoned = [], [], [], [], True
         for place, whole_line in enumerate(lines):
-            # A frame begins at its $, even after noise or a frame that was cut short.
-            joined = self._framed and whole_line.rfind(b"$DROP,") > 0
-            for piece in re.split(rb"(?=\$DROP,)", whole_line) if joined else (whole_line,):
-                line = piece.strip()
+            for line in self.pieces(whole_line):
+                lost: Lost = []
                 try:
-                    if len(piece) > LONGEST_LINE:
-                        raise ValueError(f"longer than {LONGEST_LINE} bytes")
-                    if line:
-                        reading = self._read(line)
-                        readings.append(reading)
-                        good.append(line)
-                        zoned &= reading.zoned
+                    cells = self.cells(line)
+                    reading = self.rows.read(cells, lost)
+                except InputError:  # the clock objects to the whole input
+                    raise
                 except ValueError as error:
-                    if isinstance(error, InputError):  # the clock objects to the whole input
-                        raise
                     bad.append(BadLine(place, line, str(error)))
+                    continue
+                if self.conditions and not self._meets_conditions(cells, lost):
+                    reading = reading._replace(poor=True)
+                if lost:
+                    doubts += [Doubt(place, line, field, reason) for field, reason in lost]
+                readings.append(reading)
+                good.append(line)
+                zoned &= reading.zoned
         drops = make.from_readings(readings)
         if not zoned:
-            self._clock.settle(drops)
-        return Decoded(drops, good, bad)
+            self.rows.clock.settle(drops)
+        return Decoded(drops, good, bad, doubts)
+
+    def _meets_conditions(self, cells: list[str], lost: Lost) -> bool:
+        meets = True
+        for place, condition in self.conditions:  # each must see every drop, for its median
+            meets &= condition.holds(condition.value(cells[place], self.rows.decimal_comma))
+            if not cells[place].strip():
+                lost.append((condition.column, "it has no value for --require to check"))
+        return meets
 
 
 def resembles(line: bytes) -> str | None:

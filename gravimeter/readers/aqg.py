@@ -1,32 +1,125 @@
-"""The files of the AQG, a cold-atom gravimeter."""
+"""The files of the AQG, a cold-atom gravimeter, as gravitools 0.3.0 describes them."""
 
+import configparser
+import math
 import re
+import zipfile
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
+from gravimeter.core.corrections import Included
+from gravimeter.core.origin import Origin
+from gravimeter.errors import InputError
+from gravimeter.parsing import columns
+from gravimeter.parsing.rows import optional
+from gravimeter.readers.batches import Location
 from gravimeter.readers.vendors import Vendor
 
+RAW_FILE = re.compile(r"(capture_.+)_raw(_\d+)*\.csv(\.gz)?", re.IGNORECASE)
+QUARTZ_MENDED = (1, 4, 5)  # earlier software wrote half of the quartz correction
+LONGEST_INFO = 1 << 20  # bytes
 
-def recognise(headers: list[str], path: Path | None) -> Vendor | None:
-    """Raw CSV files of the AQG. Like gravitools, it leaves out their height transfer."""
+_TERMS = {
+    "earth_tide": "tide",
+    "tides": "tide",
+    "ocean_loading": "ocean-load",
+    "polar_motion": "polar",
+    "atmospheric_pressure": "pressure",
+}
+
+
+class Dataset(NamedTuple):
+    """The raw files of one measurement, in their order. They are one record."""
+
+    name: str
+    files: list[Location]
+    on_disk: list[Path]
+
+
+def dataset_of(name: str) -> str | None:
+    """The name that a raw file shares with the others of its dataset. An averaged file has none."""
+    found = RAW_FILE.fullmatch(name)
+    return found[1] if found else None
+
+
+def info_of(raw_file: Location) -> Location:
+    name = f"{dataset_of(raw_file.name)}.info"
+    if isinstance(raw_file, Path):
+        return raw_file.with_name(name)
+    return zipfile.Path(raw_file.root, raw_file.at.removesuffix(raw_file.name) + name)
+
+
+def recognise(headers: list[str], path: Location | None, chosen: str | None) -> Vendor | None:
+    """A raw CSV file. `chosen` is the header that the user has named for gravity, if any."""
     names = [header.partition("(")[0].strip().lower() for header in headers]
     if "raw vertical gravity" not in names:
         return None
-    same = {
-        "earth_tide": "tide",
-        "tide": "tide",
-        "tides": "tide",
-        "ocean_loading": "ocean-load",
-        "polar_motion": "polar",
-        "atmospheric_pressure": "pressure",
-    }
-    found = {
-        name.removeprefix("delta_g_"): place
+    terms = {
+        _TERMS.get(term := name.removeprefix("delta_g_"), re.sub("[^a-z0-9]+", "-", term)): place
         for place, name in enumerate(names)
         if name.startswith("delta_g_")
     }
-    terms = {
-        same.get(name, re.sub("[^a-z0-9]+", "-", name)): place
-        for name, place in found.items()
-        if name != "height"
-    }
-    return Vendor("AQG raw file", "nm/s²", terms, subtract=True)
+    key = dataset_of(path.name) if path else None
+    info = _Info(info_of(path) if path and key else None)
+    column = names[columns.find_column(chosen, headers)] if chosen else "raw vertical gravity"
+    if column == "corrected vertical gravity":  # which holds them all, and the height transfer too
+        origin = info.origin(key, ["measurement_reference_height"])
+        return Vendor(
+            "AQG raw file", "nm/s²", terms, origin=origin, factors=dict.fromkeys(terms, -1)
+        )
+    if column != "raw vertical gravity":
+        return Vendor("AQG raw file", None, {}, origin=Origin(key=key))
+    terms.pop("height", None)  # the value is then that at the instrument's own height
+    is_halved = "quartz" in terms and () < info.version < QUARTZ_MENDED
+    return Vendor(
+        "AQG raw file",
+        "nm/s²",
+        terms,
+        subtract=True,
+        origin=info.origin(key, ["instrument_factory_height", "tripod_base_height"]),
+        notes=("its software wrote half of the quartz correction, so that is doubled",) * is_halved,
+        factors={"quartz": 2.0} if is_halved else {},
+    )
+
+
+class _Info:
+    """A dataset's .info file: a title line, then sections of keys. A missing one says nothing."""
+
+    def __init__(self, path: Location | None) -> None:
+        self._file = configparser.ConfigParser(
+            interpolation=None, strict=False, allow_no_value=True
+        )
+        if path and path.is_file():
+            with path.open("rb") as file:
+                text = file.read(LONGEST_INFO).decode(errors="replace")
+            try:
+                self._file.read_string("[title]\n" + text.partition("\n")[2])
+            except configparser.Error as error:
+                raise InputError(f"{path.name} cannot be read: {error.message!r:.200}") from None
+        self.version = tuple(map(int, re.findall(r"\d{1,9}", self._text("version", "software"))))
+
+    def _text(self, section: str, key: str) -> str:
+        return (self._file.get(section, key, fallback="") or "").strip()
+
+    def _number(self, section: str, keys: Iterable[str], most: float) -> float | None:
+        """Their sum, in metres or degrees."""
+        total = sum(optional(self._text(section, key).rstrip("m°\ufffd "), True) for key in keys)
+        return total if math.isfinite(total) and abs(total) <= most else None
+
+    def origin(self, key: str | None, heights: list[str]) -> Origin:
+        height = self._number("correction", heights, 100)
+        hardware, serial = self._text("version", "hardware"), self._text("version", "id")
+        return Origin(
+            key=key,
+            station=self._text("location", "measurement_site_name")
+            or self._text("location", "name")
+            or None,
+            meter=f"AQG-{hardware}{serial and serial.zfill(2)}" if hardware else None,
+            included=Included(
+                height_cm=None if height is None else round(100 * height, 4),
+                latitude=self._number("location", ["latitude"], 90),
+                longitude=self._number("location", ["longitude"], 360),
+                elevation=self._number("location", ["altitude"], 9000),
+            ),
+        )

@@ -1,15 +1,20 @@
-"""What every reader gives, and what it records about its input."""
+"""What every reader is asked, what it gives, and what it records about its input."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
 from gravimeter.core.origin import Origin
 from gravimeter.errors import quoted
+from gravimeter.settings import Input
 from gravimeter_kernels.records import Drops, Floats
 
 MOST_LISTED = 1000  # unreadable rows of one input; all are counted
+
+Location: TypeAlias = Path | zipfile.Path
 
 
 class Batch(NamedTuple):
@@ -19,6 +24,8 @@ class Batch(NamedTuple):
     """The included corrections, drop by drop."""
     stored: Mapping[str, Any] = {}
     """The settings that a service reduced these drops under."""
+    lines: Sequence[bytes] = ()
+    """Each drop's line, if the request asks for them."""
 
 
 class Unreadable(msgspec.Struct, frozen=True):
@@ -44,3 +51,22 @@ class Source(msgspec.Struct):
         self.unreadable += 1
         if self.unreadable <= MOST_LISTED:
             self.unreadable_rows.append(Unreadable(line, reason, quoted(text)))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+class Request(NamedTuple):
+    """How one file is to be read."""
+
+    options: Input
+    needs_time: bool
+    """Whether a correction depends on the time, so that a doubtful one must not be used."""
+    source: Source
+    path: Location | None = None
+    keeps_lines: bool = False
+    is_series: bool = False
+    """Whether it is a reference series, whose values may be as smooth as a model's."""
+    before: Origin = Origin()
+    """The origin of the file that was read before it, which may be of the same dataset."""

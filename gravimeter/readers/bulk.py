@@ -1,6 +1,11 @@
-"""Read well-formed blocks of a table at once, with Arrow. What it declines is read row by row."""
+"""Read well-formed rows at once, with Arrow.
 
-from collections.abc import Callable, Collection
+The row reader is the definition. This gives the same drops or it declines, and what it declines
+is read row by row.
+"""
+
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,140 +13,195 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gravimeter.core import drops as make
-from gravimeter.parsing.cells import MISSING
-from gravimeter.parsing.columns import MOST, TIME_ROLES, RowReader
-from gravimeter.parsing.times import LATEST, unix_seconds
-from gravimeter.parsing.units import IN_UGAL
-from gravimeter.readers.layout import Layout, may_hold_comments
-from gravimeter.readers.stream import Block
+from gravimeter.parsing.cells import MISSING, number
+from gravimeter.parsing.counts import LATEST
+from gravimeter.parsing.rows import MOST, RowReader
+from gravimeter.parsing.time_columns import Part
+from gravimeter.readers.rows_in_blocks import Extra
 from gravimeter_kernels.codes import NONE
-from gravimeter_kernels.records import Drops
+from gravimeter_kernels.records import Drops, Floats
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())  # each different cell is then parsed just once
-_TIMES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in ("UTC", None)]
-_TIMES.append(pa.time64("us"))  # of day
+# Arrow converts only plain numbers and ISO times. It hands any other column over as text, and
+# the row reader's own functions then read each different cell once.
+_NUMBER, _TEXT = pa.float64(), pa.dictionary(pa.int32(), pa.string())
+_NUMERIC = ("gravity", "pressure", *MOST)
+_NO_TICKS = -(2**63)
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d(?::\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(?::?\d\d)?)?")
+
+
+class Declined(ValueError):
+    """The row reader must decide."""
 
 
 class BulkReader:
-    def __init__(self, layout: Layout, rows: RowReader, extras: Collection[int]) -> None:
-        self._rows, self._extras, self._separator = rows, extras, layout.separator
-        self._types = {str(place): pa.float64() for place in extras}
-        for role, place in rows.roles.items():
-            cells = [row[place] for row in layout.sample if row[place] not in MISSING]
-            self._types[str(place)] = self._type(role, cells[0] if cells else "")
+    def __init__(
+        self, rows: RowReader, extras: Sequence[Extra], separator: str, sample: list[list[str]]
+    ) -> None:
+        self._rows, self._extras, self._sample = rows, extras, sample
+        point = "," if rows.decimal_comma else "."
+        self._plain_number = re.compile(rf" *-?\d+([{point}]\d*)?([eE][+-]?\d+)? *")
+        numeric = [rows.roles.get(role) for role in _NUMERIC]
+        wishes = [(place, self._as_number(place)) for place in numeric if place is not None]
+        wishes += [(rows.roles["group"], _TEXT)] if rows.labels is not None else []
+        wishes += [
+            (place, self._as_time(part)) for part in rows.time_parts for place in part.places
+        ]
+        wishes += [(e.place, _TEXT if e.is_text else self._as_number(e.place)) for e in extras]
+        types: dict[str, Any] = {}
+        for place, kind in wishes:  # text will serve any two uses of one column
+            types[str(place)] = kind if types.get(str(place), kind) == kind else _TEXT
+        self.checks_first_cell = types.get("0", _TEXT) != _TEXT
+        """Whether it declines a comment that has as many cells as a row."""
         self._options = {
             "read_options": pa.csv.ReadOptions(
-                column_names=[*map(str, range(len(layout.sample[0])))],
+                column_names=[*map(str, range(len(sample[0])))],
                 use_threads=False,
                 block_size=1 << 23,
             ),
-            "parse_options": pa.csv.ParseOptions(delimiter=layout.separator),
+            "parse_options": pa.csv.ParseOptions(delimiter=separator),
             "convert_options": pa.csv.ConvertOptions(
-                column_types=self._types,
-                include_columns=list(self._types),
+                column_types=types,
+                include_columns=list(types),
                 null_values=sorted(MISSING),
-                decimal_point="," if rows.decimal_comma else ".",
+                decimal_point=point,
             ),
         }
 
-    def _type(self, role: str, example: str) -> Any:
-        if role in MOST:
-            is_named = role == "group" and self._rows.labels is not None
-            return pa.int64() if example.strip().isdecimal() and not is_named else _TEXT
-        if role not in TIME_ROLES:
-            return pa.float64()
-        if role == "time" and self._rows.day_count is None:
-            digits = example.partition("," if self._rows.decimal_comma else ".")[0]
-            if digits.isdecimal() and len(digits) not in (8, 14):  # those may be YYYYMMDDhhmmss
-                return pa.float64()
-            return next((kind for kind in _TIMES if _reads_as(kind, example)), _TEXT)
-        return _TEXT
+    def _example(self, place: int) -> str:
+        cells = [row[place] for row in self._sample[:9] if row[place].strip() not in MISSING]
+        return max(cells, key=len, default="")
 
-    def parse(self, block: Block) -> Any:
+    def _as_number(self, place: int) -> Any:
+        return _NUMBER if self._plain_number.fullmatch(self._example(place)) else _TEXT
+
+    def _as_time(self, part: Part) -> Any:
+        if len(part.places) > 1:
+            return _TEXT
+        if not (iso := _ISO.fullmatch(self._example(part.places[0]))):
+            return self._as_number(part.places[0]) if part.meaning else _TEXT
+        date, fraction, zone = iso.groups("")
+        unit = "ns" if len(fraction) > len(".123456") else "us"
+        if date:
+            return pa.timestamp(unit, "UTC" if zone else None)
+        return _TEXT if zone or unit == "ns" else pa.time64(unit)
+
+    def parse(self, data: bytes) -> Any:
         """An Arrow table, or None. It keeps no state, so any thread may call it."""
-        data = block.data
-        if self._separator == " ":
-            data = b"\n".join(map(b" ".join, map(bytes.split, data.split(b"\n"))))
-        if "0" not in self._types and may_hold_comments(block.data):
-            return None
         try:
             table = pa.csv.read_csv(pa.BufferReader(data), **self._options)
         except pa.ArrowInvalid:
             return None
-        swallowed = b'"' in data and table.num_rows != block.line_ends  # by a stray quote
+        # Arrow lets a stray quote swallow lines, and takes a quote after a space for text.
+        if b'"' in data and (table.num_rows != data.count(b"\n") or b' "' in data):
+            return None
+        if b"(" in data and b"nan(" in data.lower():  # which only Arrow reads as a number
+            return None
         lacks_gravity = table[str(self._rows.roles["gravity"])].null_count
-        return None if swallowed or lacks_gravity or not table.num_rows else table
+        return None if lacks_gravity or not table.num_rows else table
 
-    def convert(self, table: Any) -> tuple[Drops, dict[int, Any]]:
-        """The drops and the extra columns. Raises ValueError if a row must be reported."""
+    def convert(self, table: Any) -> tuple[Drops, list[Floats]]:
+        """The drops, and the extra columns. Raises ValueError if it declines."""
         rows, drops = self._rows, make.blank(table.num_rows)
-        columns = {role: table[str(place)] for role, place in rows.roles.items()}
-        drops["gravity"] = _numbers(columns["gravity"], np.nan) * IN_UGAL[rows.unit]
+        columns = {
+            role: table[str(place)] for role, place in rows.roles.items() if role in _NUMERIC
+        }
+        gravity = _floats(columns["gravity"], lambda text: number(text, rows.decimal_comma))
+        with np.errstate(over="ignore"):
+            drops["gravity"] = gravity if rows.in_ugal == 1 else gravity * rows.in_ugal
+        if rows.time_parts:
+            self._set_times(drops, table)
         if "pressure" in columns:
-            drops["pressure"] = _numbers(columns["pressure"], np.nan) * rows.hpa
-        parts = [self._times(role, columns[role]) for role in TIME_ROLES if role in columns]
-        if parts:
-            drops["time"] = sum(seconds for seconds, _ in parts)
-            drops["zoned"] = rows.utc or sum(zoned for _, zoned in parts) > 0
-        for role in MOST.keys() & columns.keys():
-            drops[role] = self._serials(role, columns[role])
-        return drops, {place: _numbers(table[str(place)], np.nan) for place in self._extras}
+            drops["pressure"] = self._pressures(columns["pressure"])
+        for role in ("drop", "size", "group"):  # in the row reader's order
+            if role in columns:
+                drops[role] = self._serials(role, columns[role])
+        return drops, [_floats(table[str(extra.place)], extra.read) for extra in self._extras]
 
-    def _times(self, role: str, column: Any) -> tuple[Any, Any]:
-        if column.type == _TEXT:
-            seconds, zoned = _each_different(
-                column, lambda text: self._rows.time_part(role, text)
-            ).T
-            return seconds, zoned
-        if column.type == pa.float64():
-            seconds, zoned = _numbers(column, np.nan), True
-            seconds = unix_seconds(seconds) if (seconds >= 1e11).any() else seconds
-        else:
-            ticks = _numbers(column, np.nan)
-            seconds = (ticks // 1000 if column.type.unit == "ns" else ticks) / 1e6
-            zoned = getattr(column.type, "tz", None) is not None
-        if np.fmin.reduce(seconds) < 0 or np.fmax.reduce(seconds) >= LATEST:
-            raise ValueError
-        return seconds, zoned
+    def _set_times(self, drops: Drops, table: Any) -> None:
+        seconds, zoned = _times(self._rows.time_parts[0], table)
+        for part in self._rows.time_parts[1:]:
+            more, is_utc = _times(part, table)
+            seconds, zoned = seconds + more, zoned | is_utc
+        if np.fmax.reduce(seconds) >= self._rows.update_latest():
+            raise Declined
+        drops["time"] = seconds
+        if zoned is not True and not self._rows.is_utc:
+            drops["zoned"] = zoned | np.isnan(seconds)
 
-    def _serials(self, role: str, column: Any) -> Any:
+    def _pressures(self, column: Any) -> Floats:
         if column.type == _TEXT:
-            numbers = _each_different(column, lambda text: self._rows.serial(role, text))
+            return _floats(column, lambda text: self._rows.pressure(text, []))
+        values = _view(column)
+        with np.errstate(over="ignore"):
+            return np.where(np.isfinite(values), values * self._rows.in_hpa, np.nan)
+
+    def _serials(self, role: str, column: Any) -> Floats:
+        if column.type == _TEXT:
+            numbers = _floats(column, lambda text: self._rows.serial(role, text, []))
         else:
-            numbers = _numbers(column, NONE)
-            if np.count_nonzero(numbers < 0) > column.null_count or numbers.max() > MOST[role]:
-                raise ValueError
+            numbers = _view(column, NONE)
+            is_usable = (numbers >= 0) & (numbers <= MOST[role]) & (numbers == np.rint(numbers))
+            if np.count_nonzero(is_usable) + column.null_count < len(numbers):
+                raise Declined
         return np.maximum(numbers, 0) if role == "size" else numbers
 
 
-def _reads_as(kind: Any, cell: str) -> bool:
-    options = pa.csv.ConvertOptions(column_types={"cell": kind})
-    try:
-        pa.csv.read_csv(pa.BufferReader(f"cell\n{cell}\n".encode()), convert_options=options)
-    except pa.ArrowInvalid:
-        return False
-    return True
+def _times(part: Part, table: Any) -> tuple[Floats, Any]:
+    """One part's seconds, and whether they are UTC: for all, or for each."""
+    column, *others = (table[str(place)] for place in part.places)
+    if column.type == _TEXT:
+        seconds, zoned = _each_different([column, *others], part.read).T
+        return seconds, zoned > 0
+    if part.meaning and column.type == _NUMBER:
+        numbers = _view(column)
+        if not 0 <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) < 1e20:
+            raise Declined
+        seconds, low, high = part.meaning.in_seconds(numbers), part.meaning.low, part.meaning.high
+        zoned = part.meaning.is_final
+    else:
+        ticks = _view(column, _NO_TICKS, np.int64)
+        seconds = (ticks // 1000 if column.type.unit == "ns" else ticks) / 1e6
+        if column.null_count:
+            seconds[ticks == _NO_TICKS] = np.nan
+        low, high = 0.0 if pa.types.is_time(column.type) else 1.0, LATEST
+        zoned = getattr(column.type, "tz", None) is not None
+    if np.fmin.reduce(seconds) < low or np.fmax.reduce(seconds) >= high:
+        raise Declined
+    return seconds, zoned
 
 
-def _numbers(column: Any, missing: float) -> Any:
+def _floats(column: Any, read: Callable[[str], float]) -> Floats:
+    values: Floats = _each_different([column], read) if column.type == _TEXT else _view(column)
+    return values
+
+
+def _view(column: Any, missing: float = np.nan, dtype: type = np.float64) -> Any:
+    return view(_one_array(column), dtype, missing)
+
+
+def _one_array(column: Any) -> Any:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def view(array: Any, dtype: type, missing: float) -> Any:
     """From Arrow's own buffers, since `to_numpy` imports pandas wherever that is installed."""
-    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return view(array, np.float64 if array.type == pa.float64() else np.int64, missing)
-
-
-def view(array: Any, dtype: Any, missing: float) -> Any:
     valid, data = array.buffers()[:2]
     start, stop = array.offset, array.offset + len(array)
-    values = np.frombuffer(data, dtype, stop)[start:]
+    values: Any = np.frombuffer(data, dtype, stop)[start:]
     if not array.null_count:
         return values
     known = np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[start:stop]
     return np.where(known, values, missing)
 
 
-def _each_different(column: Any, parse: Callable[[str], Any]) -> Any:
-    parts = []
-    for chunk in column.chunks:
-        parsed = np.array([parse(text) for text in chunk.dictionary.to_pylist()])
-        parts.append(parsed[view(chunk.indices, np.int32, 0)])
-    return np.concatenate(parts)
+def _each_different(columns: list[Any], read: Callable[..., Any]) -> Any:
+    """Call `read` once for each different row of these text columns."""
+    arrays = [*map(_one_array, columns)]
+    texts = [array.dictionary.to_pylist() for array in arrays]
+    codes = [view(array.indices, np.int32, 0) for array in arrays]
+    if len(arrays) == 1:
+        return np.array([*map(read, texts[0])], float)[codes[0]]
+    # The columns of a date seldom change, so each run of equal rows is read once.
+    begins = np.r_[True, np.any([each[1:] != each[:-1] for each in codes], axis=0)]
+    cells = [[own[code] for code in each[begins]] for own, each in zip(texts, codes, strict=True)]
+    return np.array([*map(read, *cells)], float)[np.cumsum(begins) - 1]

@@ -1,105 +1,105 @@
 """Decide from a table's headers and first rows what its columns mean."""
 
-import itertools
 import re
-import statistics
 
-from gravimeter.core.results import EARLIEST
 from gravimeter.errors import InputError, quoted
-from gravimeter.parsing import columns, units
-from gravimeter.parsing.cells import MISSING, has_decimal_comma, is_number, number
-from gravimeter.parsing.columns import RowReader
+from gravimeter.parsing import columns, requirements, time_columns, units
+from gravimeter.parsing.cells import has_decimal_comma, is_number, is_placeholder
+from gravimeter.parsing.rows import RowReader, gravity_unit, optional, reader_for
 from gravimeter.parsing.times import Clock
-from gravimeter.readers.batches import Source
+from gravimeter.readers import infer_times
+from gravimeter.readers.batches import Request
+from gravimeter.readers.infer_unit import UnitFinder
 from gravimeter.readers.layout import Layout, looks_like_time
 from gravimeter.readers.vendors import Vendor
 from gravimeter.settings import Input
 
-SPREADSHEET_EPOCH = 25569.0  # 1970, as spreadsheets count days
-SPREADSHEET_DAYS = (32874, 51000)  # 1990 to 2039
+YEAR_TO_SECOND = ["year", "month", "day", "hour", "minute", "second"]
+_YEAR_TO_MINUTE = re.compile(r"(19|20)\d\d [01]?\d [0-3]?\d [0-2]?\d [0-5]?\d")
 
 
-def names_gravity(settings: Input, cells: list[str]) -> bool:
+def names_gravity(options: Input, cells: list[str]) -> bool:
     """Whether a line's cells could be the header that the settings ask for."""
-    chosen = re.search(r"(?i)gravity\s*=([^,]*)", settings.columns or "")
-    return bool(
-        columns.gravity_columns(cells)
-        or (chosen and units.plain(chosen[1]) in map(units.plain, cells))
-    )
+    chosen = columns.chosen_headers(options.columns).get("gravity")
+    names = (name for cell in cells for name in (units.plain(cell), units.split_header(cell)[0]))
+    return bool(columns.gravity_columns(cells) or (chosen and units.plain(chosen) in names))
 
 
 def interpret(
-    layout: Layout, vendor: Vendor | None, settings: Input, clock: Clock, source: Source
-) -> RowReader:
-    by_header = settings.columns if "=" in (settings.columns or "") else None
-    headers = _headers(layout, None if vendor or by_header else settings.columns, by_header)
+    layout: Layout, vendor: Vendor | None, request: Request, clock: Clock
+) -> tuple[list[str], RowReader, UnitFinder]:
+    """The name of each column, how to read a row, and what gives its gravity a unit."""
+    options, source = request.options, request.source
+    chosen = columns.chosen_headers(options.columns)
+    headers = _headers(layout, None if vendor or chosen else options.columns, bool(chosen), options)
     for place in columns.gravity_columns(headers) or range(len(headers)):
-        if "\ufffd" in headers[place] and not (settings.unit or by_header):
+        if "\ufffd" in headers[place] and not (options.unit or chosen):
             raise InputError(
-                f"the header {quoted(headers[place])} is not in {settings.encoding}:"
+                f"the header {quoted(headers[place])} is not in {options.encoding}:"
                 " set --encoding, such as latin-1 or gbk"
             )
-    roles = columns.assign(headers, by_header)
-    if max(roles.values()) >= len(layout.sample[0]):
-        raise InputError(
-            f"the header has {len(headers)} columns, but the rows have {len(layout.sample[0])}"
-        )
-    if (
-        "time=" not in (by_header or "").replace(" ", "")
-        and layout.headers
-        and headers == layout.headers
-    ):
+    if request.is_series and not columns.gravity_columns(headers):
+        chosen = _only_values(layout, headers) | chosen
+    roles = columns.assign(headers, {**(vendor.columns if vendor else {}), **chosen})
+    if max(roles.values()) >= layout.width:
+        raise InputError(f"the header has {len(headers)} columns, but the rows have {layout.width}")
+    if "time" not in chosen and headers == layout.headers:
         _find_time(layout, roles)
-    rows = columns.reader_for(headers, roles, vendor.unit if vendor else settings.unit, clock)
-    cells = {role: _cells(layout, place) for role, place in roles.items()}
-    rows.utc |= vendor is not None
-    if rows.hpa != rows.hpa:
-        source.notes.append(
-            f"{quoted(headers[roles['pressure']])} is not used: its unit is unknown"
-        )
-    rows.decimal_comma = has_decimal_comma(cells["gravity"] + cells.get("pressure", []))
-    if not vendor and not settings.unit:
-        rows.unit = _unit(
-            headers[roles["gravity"]], [rows.optional(cell) for cell in cells["gravity"]], source
-        )
-    if 2 * sum(map(is_number, cells.get("group", []))) < len(cells.get("group", [])):
+    header = headers[roles["gravity"]]
+    unit = (vendor and vendor.unit) or gravity_unit(header, options.unit)
+    counts = infer_times.settle(headers, roles, layout.sample, request, clock)
+    rows = reader_for(headers, roles, unit, counts, clock)
+    rows.is_utc |= vendor is not None
+    infer_times.check(rows, layout.sample, source)
+    if rows.in_hpa != rows.in_hpa:
+        source.note(f"{quoted(headers[roles['pressure']])} is not used: its unit is unknown")
+    numeric = [roles[role] for role in ("gravity", "pressure") if role in roles]
+    rows.decimal_comma = has_decimal_comma(
+        [row[i].strip() for row in layout.sample for i in numeric]
+    )
+    groups = [row[roles["group"]] for row in layout.sample] if "group" in roles else []
+    if sum(not is_number(cell) and not is_placeholder(cell) for cell in groups) > sum(
+        map(is_number, groups)
+    ):
         rows.labels = {}
-        source.notes.append("its groups have names, and are numbered in their order")
-    _settle_times(rows, cells.get("time", []), source)
-    source.unit = rows.unit
-    return rows
+        source.note("its groups have names, and are numbered in their order")
+    return headers, rows, UnitFinder(source, unit, header, may_be_quiet=request.is_series)
 
 
-def _cells(layout: Layout, place: int) -> list[str]:
-    return [row[place].strip() for row in layout.sample if row[place].strip() not in MISSING]
+def _only_values(layout: Layout, headers: list[str]) -> dict[str, str]:
+    """A series may call its values anything, if all its other columns are known."""
+    known = {name for names in columns.HEADERS.values() for name in names}
+    others = [
+        header
+        for header, cell in zip(headers, layout.sample[0], strict=False)
+        if units.split_header(header)[0] not in known and not looks_like_time(cell)
+    ]
+    chosen = headers[1:] if len(headers) == 2 and not others else others
+    return {"gravity": chosen[0]} if len(chosen) == 1 else {}
 
 
-def _headers(layout: Layout, in_order: str | None, by_header: str | None) -> list[str]:
-    first, width = layout.sample[len(layout.sample) // 2], len(layout.sample[0])
+def _headers(layout: Layout, in_order: str | None, is_chosen: bool, options: Input) -> list[str]:
+    row, width = layout.sample[len(layout.sample) // 2], layout.width
     if in_order:
-        headers = columns.in_order(in_order)
-        for place, header in enumerate(layout.headers[: len(headers)]):  # keep the file's units
+        required = [condition.column for condition in requirements.parse(options.require)]
+        headers = columns.in_order(in_order, required)
+        for place, header in enumerate(layout.headers[: len(headers)]):  # keep what the file says
             unit = units.split_header(header)[1]
-            if unit and not units.split_header(headers[place])[1]:
+            if headers[place] == "-" and header in required:
+                headers[place] = header
+            elif unit and not units.split_header(headers[place])[1]:
                 headers[place] += f" ({unit})"
     elif layout.headers:
         headers = layout.headers
-    elif by_header or width == 1:
+    elif is_chosen or width == 1:
         return [f"column {place + 1}" for place in range(width)]
-    elif width == 2 and (looks_like_time(first[0]) or _is_earths_gravity(first[1])):
-        return ["time", "gravity"]
-    elif width == 3 and looks_like_time(first[0]) and looks_like_time(first[1]):
-        return ["date", "time", "gravity"]
     else:
-        raise InputError(
-            f"it has {width} columns and no header: name them in order,"
-            " such as --columns group,time,gravity"
-        )
+        return _unheaded(layout, row)
     if layout.separator == " " and width == len(headers) + 1:  # the space within a date and time
         for place in range(width - 1):
-            if looks_like_time(first[place]) and ":" in first[place + 1]:
+            if looks_like_time(row[place]) and ":" in row[place + 1]:
                 return [*headers[:place], "date", *headers[place:]]
-    if layout.separator in ", " and any(cell.strip() for cell in first[len(headers) :]):
+    if layout.separator in ", " and any(cell.strip() for cell in row[len(headers) :]):
         raise InputError(
             f"{len(headers)} columns are named, but the rows have {width}:"
             " is the separator also a decimal comma? Name them all with --columns"
@@ -107,57 +107,63 @@ def _headers(layout: Layout, in_order: str | None, by_header: str | None) -> lis
     return headers
 
 
-def _is_earths_gravity(cell: str) -> bool:
-    return is_number(cell, False) and bool(units.of_earth([number(cell)]))
+def _unheaded(layout: Layout, row: list[str]) -> list[str]:
+    """A time and one more column need no header. For any other table, suggest the names."""
+    names = _by_content([cell.strip() for cell in row])
+    if names.count("-") == 1 and names[-1] == "-":
+        return [*names[:-1], "gravity"]
+    values = [[optional(cells[place]) for cells in layout.sample] for place in range(layout.width)]
+    earthly = [
+        place for place, name in enumerate(names) if name == "-" and units.of_earth(values[place])
+    ]
+    if layout.width == 2 and earthly == [1]:
+        return ["time", "gravity"]
+    # A Scintrex CG-5 draws its header as /-----LINE-----STATION-----
+    words = re.findall(r"[^\s/#-]+", layout.title[-1]) if layout.title else []
+    headed = columns.gravity_columns(words) if len(words) == layout.width else []
+    unnamed = [place for place, name in enumerate(names) if name == "-"]
+    for place in (headed or earthly or unnamed[::-1])[:1]:
+        is_quiet = not earthly and units.too_quiet(values[place])
+        names[place] = "gravity[mGal]" if is_quiet else "gravity"
+    for place, word in enumerate(words if headed else []):
+        if units.plain(word) in columns.HEADERS["station"]:
+            names[place] = "station"
+    if names[:2] == ["-", "time"] and row[0].strip().isdecimal() and layout.width == 3:
+        names[0] = "group"
+    raise InputError(
+        f"it has {layout.width} columns and no header that names them. Name them in order, with -"
+        f" for one to skip. By their content, that would be --columns {','.join(names[:60])}"
+    )
+
+
+def _by_content(row: list[str]) -> list[str]:
+    """The names of the columns that hold a time or its parts, and - for the others."""
+    if _YEAR_TO_MINUTE.fullmatch(" ".join(row[:5])) and len(row) > 5:
+        names = YEAR_TO_SECOND[: len(row) - 1]
+        return names + ["-"] * (len(row) - len(names))
+    names = ["-"] * len(row)
+    for place, cell in enumerate(row):
+        if looks_like_time(cell) or time_columns.is_calendar(cell):
+            name = (
+                "time" if ":" in cell or len(cell.partition(".")[0]) > len("yyyy-mm-dd") else "date"
+            )
+            names[place] = "-" if name in names else name
+    if "date" in names[:-2] and "time" not in names:
+        names[names.index("date") + 1] = "time"
+    return names
 
 
 def _find_time(layout: Layout, roles: dict[str, int]) -> None:
     """Where no header is known to mean time, take the one column that holds times."""
+    # A column headed t may hold temperatures.
+    named_t = "time" in roles and units.plain(layout.headers[roles["time"]]) == "t"
+    if not roles.keys().isdisjoint(columns.CLOCK_ROLES) and not named_t:
+        return
     row = layout.sample[len(layout.sample) // 2]
     found = [
         place
         for place, cell in enumerate(row[: len(layout.headers)])
         if ":" in cell and looks_like_time(cell) and place not in roles.values()
     ]
-    # A column headed t may hold temperatures.
-    named_t = "time" in roles and units.plain(layout.headers[roles["time"]]) == "t"
-    if len(found) == 1 and ("time" not in roles or named_t):
+    if len(found) == 1:
         roles["time"] = found[0]
-
-
-def _unit(header: str, values: list[float], source: Source) -> str:
-    said = units.split_header(header)[1]
-    unit = units.GRAVITY_UNITS.get(said) or units.of_earth(values)
-    if said and not unit:
-        raise InputError(f"the unit in {quoted(header)} is unknown: set --unit")
-    if unit and unit != "µGal" and said not in units.GRAVITY_UNITS:
-        source.notes.append(
-            f"its values are read as {unit}, the one unit that makes them Earth's gravity"
-        )
-    return unit or "µGal"
-
-
-def _settle_times(rows: RowReader, cells: list[str], source: Source) -> None:
-    if not cells or rows.day_count is not None:
-        return
-    numbers = [rows.optional(cell) for cell in cells if is_number(cell)]
-    if (
-        len(numbers) > 1
-        and SPREADSHEET_DAYS[0] < min(numbers) <= max(numbers) < SPREADSHEET_DAYS[1]
-    ):
-        steps = [abs(later - earlier) for earlier, later in itertools.pairwise(numbers)]
-        if 0 < statistics.median(steps) < 0.05:
-            rows.day_count = SPREADSHEET_EPOCH
-            source.notes.append("its times are read as a spreadsheet's count of days")
-            return
-    try:
-        dated = not rows.clock.parse(cells[len(cells) // 2])[0] < EARLIEST
-    except InputError:
-        raise
-    except ValueError:
-        return
-    if dated:  # the time needs no help from other columns
-        for role in ("year", "doy", "date"):
-            rows.roles.pop(role, None)
-    elif not {"date", "doy"} & rows.roles.keys():
-        source.notes.append("its times have no date")

@@ -1,26 +1,38 @@
 """Find a table in a file's first lines: its separator, its header, and where its rows begin."""
 
 import csv
+import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gravimeter.errors import InputError
 from gravimeter.parsing import units
-from gravimeter.parsing.cells import MISSING, is_number
+from gravimeter.parsing.cells import MISSING, is_number, join_signs
 from gravimeter.parsing.columns import separator_named
 
 SEPARATORS = "\t;|, "  # a comma may also be a decimal mark, and a space may be anywhere
 ONE_COLUMN = "\x1f"  # a separator that no line holds
-COMMENTS = ("#", "%", "//")
-LINES = 400  # looked at; a title and its blank lines must be shorter
+LINES = 400  # looked at, besides empty ones; a title must be shorter
 MOST_COLUMNS = 2000
 
 QUOTED_BREAK = re.compile(r'(^|[,;\t|])"([^"]|"")*\n([^"]|"")*"([,;\t|\r\n]|$)')
 _TIME = re.compile(r"\d\d?:\d\d|\d[-/.]\w+[-/.]\d|\d{8}T\d|\d年")
-_SHEET_ERROR = re.compile(r'[ \t"]*#(N/A|[A-Z/0]+[!?])')  # a cell such as #DIV/0!, not a comment
 _BRACKETS = re.compile(r'"(?:[^"]|"")*"|\S+(?:\s+[(\[][^)\]]*[)\]])?')
+_FILLER = r'\t;|, "\r\n\x1a'  # all that an empty row may hold
+# A comment begins with one of # % /, but a spreadsheet's #DIV/0! is a cell.
+_COMMENT = r'[ \t"]*+(?!#(?:N/A|[A-Z/0]+[!?]))[#%/][^\r\n]*+'
+_BLANK = re.compile(rf"[{_FILLER}]*+|{_COMMENT}[\r\n]*")
+_BLANK_LINES = re.compile(rf"(?m)^(?:[{_FILLER}]*\n|{_COMMENT}\r*\n)".encode())
+_COMMENT_AFTER_END = re.compile(rf"\n{_COMMENT}".encode())
+_FILLED = re.compile(rf"[^{_FILLER}].*".encode())
+
+
+class Line(NamedTuple):
+    text: str
+    start: int
+    """Its place in the file's bytes."""
 
 
 class Layout(NamedTuple):
@@ -28,10 +40,24 @@ class Layout(NamedTuple):
     headers: list[str]
     """Empty if the table has no header."""
     title: list[str]
-    skip: int
-    """The lines before the rows."""
+    start: int
+    """Where the rows begin, in bytes."""
     sample: list[list[str]]
     """The cells of the first well-formed rows."""
+    mend: Callable[[str], str] = str
+    """Rewrites a line that does not split into the usual number of cells."""
+
+    @property
+    def width(self) -> int:
+        return len(self.sample[0])
+
+    def cells(self, line: str) -> list[str]:
+        return _cells(line, self.separator, self.width, self.mend)
+
+
+def _cells(line: str, separator: str, width: int, mend: Callable[[str], str]) -> list[str]:
+    cells = split(line, separator)
+    return cells if len(cells) == width else split(mend(line), separator)
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -51,59 +77,86 @@ def split(line: str, separator: str) -> list[str]:
 
 def is_blank(line: str) -> bool:
     """Empty, a comment, or nothing but separators."""
-    return not line.strip(SEPARATORS + '"\r\n\x1a') or (
-        line.lstrip(' \t"').startswith(COMMENTS) and not _SHEET_ERROR.match(line)
-    )
+    return bool(_BLANK.fullmatch(line))
+
+
+def without_blank_lines(data: bytes) -> bytes:
+    return _BLANK_LINES.sub(b"", data)
 
 
 def may_hold_comments(data: bytes) -> bool:
-    """A quick look at many lines, for the readers that cannot ask `is_blank` of each."""
-    marks = bytes(ord(comment[0]) for comment in COMMENTS if ord(comment[0]) in data)
-    return bool(marks and re.search(rb'\n[ \t"]*[%s]' % re.escape(marks), b"\n" + data))
+    return any(mark in data for mark in b"#%/") and bool(_COMMENT_AFTER_END.search(b"\n" + data))
 
 
 def looks_like_time(cell: str) -> bool:
     return bool(_TIME.search(cell)) and not is_number(cell)
 
 
+def filled_lines(data: bytes, start: int = 0) -> Iterator[Line]:
+    """The lines that hold more than separators. Any number of others is skipped quickly."""
+    for found in _FILLED.finditer(data, start):
+        begin = data.rfind(b"\n", 0, found.start()) + 1
+        yield Line(data[begin : found.end()].decode(errors="replace").rstrip("\r"), begin)
+
+
+def require_text(data: bytes) -> None:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError("it is a spreadsheet or a zip archive: save the table as CSV")
+    if re.match(rb"\s*\[\s*\{", data[:1000]):
+        raise InputError("it is a JSON array: save it as CSV, or with one object a line")
+    if b"\0" in data[:200].rstrip(b"\0"):
+        raise InputError("it is not text in this encoding: if it is UTF-16, set --encoding utf-16")
+
+
+class NoRows(InputError):
+    """A file that is still being written may yet get some."""
+
+
+def with_rows(
+    layout: Layout, lines: Iterable[Line], width: int | None = None, most: int = LINES
+) -> Layout:
+    """Take the sample from the lines below the header, which mostly have `width` cells."""
+    rows = [line.text for line in itertools.islice(lines, most) if not is_blank(line.text)]
+    width = width or _usual([len(split(row, layout.separator)) for row in rows] or [0])
+    cells = (_cells(row, layout.separator, width, layout.mend) for row in rows)
+    if not (sample := [row for row in cells if len(row) == width]):
+        raise NoRows("it has a header, but no rows")
+    return layout._replace(sample=sample)
+
+
 def find(data: bytes, separator: str | None, is_wanted: Callable[[list[str]], bool]) -> Layout:
     """`is_wanted` says whether a line's cells name the columns that the caller needs."""
-    head = data[: 1 << 20].decode(errors="replace")
-    if head.startswith(("PK\x03\x04", "\ufffd\ufffd\x11\ufffd")):
-        raise InputError("it is a spreadsheet or a zip archive: save the table as CSV")
-    if re.match(r"\s*\[\s*\{", head):
-        raise InputError("it is a JSON array: save it as CSV, or with one object a line")
-    if "\0" in head[:200].rstrip("\0"):
-        raise InputError("it is not text in this encoding: if it is UTF-16, set --encoding utf-16")
-    lines = [line.rstrip("\r") for line in head.split("\n", LINES)[:LINES]]
-    filled = [line for line in lines if not is_blank(line)]
+    require_text(data)
+    lines = list(itertools.islice(filled_lines(data), LINES))
+    texts = [line.text for line in lines]
+    filled = [text for text in texts if not is_blank(text)]
     if not filled:
-        raise InputError("it is empty")
-    late = filled[len(filled) // 2 :]  # past any title
-    separator = separator_named(separator) if separator else _separator(late, lines, is_wanted)
-    rows = [split(line, separator) for line in late]
+        raise NoRows("it is empty" if len(lines) < LINES else f"it begins with {LINES} comments")
+    late = filled[len(filled) // 2 :][:50]  # past any title
+    separator = separator_named(separator) if separator else _separator(late, texts, is_wanted)
+    mend = join_signs if separator == " " and _has_signs_apart(late) else str
+    rows = [split(mend(line), separator) for line in late]
     width = _usual([len(row) for row in rows])
     if width > MOST_COLUMNS:
         raise InputError(f"it has {width} columns, and the limit is {MOST_COLUMNS}")
-    rows = [row for row in rows if len(row) == width][:50]
+    rows = [row for row in rows if len(row) == width]
     kinds = [_usual([_kind(cell) for cell in column]) for column in zip(*rows, strict=True)]
 
-    table = [split(line, separator) for line in lines]
-    is_row = [
-        not is_blank(line) and _matches(cells, kinds)
-        for line, cells in zip(lines, table, strict=True)
-    ]
-    header = _header(lines, separator, is_row, _filled(rows[-1]), is_wanted)
-    if header is None:
-        skip, headers = is_row.index(True) if any(is_row) else 0, []
-    else:
-        skip, headers = header + 1, _header_cells(lines[header], separator)
-    sample = [
-        cells
-        for cells, line in zip(table[skip:], lines[skip:], strict=True)
-        if len(cells) == width and not is_blank(line)
-    ]
-    return Layout(separator, headers, lines[: skip - bool(headers)], skip, sample)
+    # A title can hold one line that looks like a row, such as "Latitude,49.9", but not three.
+    matching = (
+        place
+        for place, text in enumerate(texts)
+        if not is_blank(text) and _matches(_cells(text, separator, width, mend), kinds)
+    )
+    first_rows = list(itertools.islice(matching, 3))
+    header = _header(texts, separator, first_rows, _filled(rows[-1]), is_wanted)
+    headers = [] if header is None else header_cells(texts[header], separator)
+    below = min(first_rows, default=0) if header is None else header + 1
+    title = texts[: below - bool(headers)]
+    if headers and below < len(texts) and _is_units_row(cells := split(texts[below], separator)):
+        headers, below = _with_units(headers, cells), below + 1
+    start = lines[below].start if below < len(lines) else len(data)
+    return with_rows(Layout(separator, headers, title, start, [], mend), lines[below:], width)
 
 
 def _usual(items: Sequence[int]) -> int:
@@ -120,7 +173,7 @@ def _separator(late: list[str], lines: list[str], is_wanted: Callable[[list[str]
     if separator in ", " and 2 * sum(map(is_number, late)) > len(late):
         # 980123456,7 is one number, unless a header names two columns or the first part counts.
         named = any(
-            len(cells := _header_cells(line, separator)) > 1 and is_wanted(cells)
+            len(cells := header_cells(line, separator)) > 1 and is_wanted(cells)
             for line in lines
             if not is_number(line)
         )
@@ -130,12 +183,23 @@ def _separator(late: list[str], lines: list[str], is_wanted: Callable[[list[str]
     return separator
 
 
-_TEXT, _NUMBER, _MOMENT = range(1, 4)
+def _has_signs_apart(lines: list[str]) -> bool:
+    """A lone minus is a sign, not an empty cell, if the rows then agree better in their width."""
+
+    def agreeing(texts: Iterable[str]) -> int:
+        return max(Counter(len(text.split()) for text in texts).values())
+
+    return agreeing(map(join_signs, lines)) >= agreeing(lines) and not all(
+        " - " in f" {line}" for line in lines
+    )
+
+
+_EMPTY, _TEXT, _NUMBER, _MOMENT = range(4)
 
 
 def _kind(cell: str) -> int:
     if cell.strip() in MISSING:
-        return 0
+        return _EMPTY
     return _NUMBER if is_number(cell) else _MOMENT if looks_like_time(cell) else _TEXT
 
 
@@ -143,7 +207,7 @@ def _matches(cells: list[str], kinds: list[int]) -> bool:
     """Whether a line has numbers and times where the rows have them."""
     pairs = [(_kind(cell), kind) for cell, kind in zip(cells, kinds, strict=False) if kind > _TEXT]
     agreeing = sum(found == kind for found, kind in pairs)
-    clashing = sum(found not in (0, kind) for found, kind in pairs)
+    clashing = sum(found not in (_EMPTY, kind) for found, kind in pairs)
     return (
         abs(len(cells) - len(kinds)) <= 1 and agreeing > 2 * clashing and 2 * agreeing > len(pairs)
     )
@@ -153,11 +217,9 @@ def _filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _header_cells(line: str, separator: str) -> list[str]:
-    cells = [
-        cell.strip()
-        for cell in split(re.sub(r"^\s*(#+|%+|//)\s*(?=[^\s,;|])", "", line), separator)
-    ]
+def header_cells(line: str, separator: str) -> list[str]:
+    uncommented = re.sub(r"^\s*(#+|%+|/+)\s*(?=[^\s,;|])", "", line)
+    cells = [cell.strip() for cell in split(uncommented, separator)]
     while len(cells) > 1 and not cells[-1]:
         cells.pop()
     return cells
@@ -166,44 +228,48 @@ def _header_cells(line: str, separator: str) -> list[str]:
 def _header(
     lines: list[str],
     separator: str,
-    is_row: list[bool],
+    first_rows: list[int],
     width: int,
     is_wanted: Callable[[list[str]], bool],
 ) -> int | None:
     """The line of names nearest above the rows; in a table of text alone, the first full line."""
-    named = {}
-    for place, line in enumerate(lines):
-        cells = _header_cells(line, separator)
+
+    def holds_names(place: int) -> bool:
+        cells = header_cells(lines[place], separator)
         words = sum(_kind(cell) == _TEXT for cell in cells)
-        full = _filled(cells) >= max(width - 1, min(width, 2)) and (
-            separator != " " or len(cells) <= width
+        is_full = _filled(cells) >= max(width - 1, min(width, 2))
+        return (
+            is_full
+            and (separator != " " or len(cells) <= width)
+            and (words == _filled(cells) or 2 * words > width)
         )
-        if full and not is_row[place] and (words == _filled(cells) or 2 * words > width):
-            named[place] = cells
-    if not any(is_row):
-        return next((place for place in named if not is_blank(lines[place])), None)
-    # A title can hold one line that looks like a row, such as "Latitude,49.9", but not three.
-    rows = [place for place, found in enumerate(is_row) if found]
-    for end in rows[0], rows[min(2, len(rows) - 1)]:
-        wanted = [place for place in named if place < end and is_wanted(named[place])]
-        if wanted:
-            return max(wanted, key=lambda place: (not is_blank(lines[place]), place))
-    return max(
-        (place for place in named if place < rows[0] and not is_blank(lines[place])), default=None
+
+    if not first_rows:
+        return next(
+            (i for i, line in enumerate(lines) if not is_blank(line) and holds_names(i)), None
+        )
+    named = [
+        place for place in range(first_rows[-1]) if place not in first_rows and holds_names(place)
+    ]
+    wanted = [place for place in named if is_wanted(header_cells(lines[place], separator))]
+    if wanted := [place for place in wanted if place < first_rows[0]] or wanted:
+        return max(wanted, key=lambda place: (not is_blank(lines[place]), place))
+    above = [place for place in named if place < first_rows[0]]
+    plain = [place for place in above if not is_blank(lines[place])]
+    # Failing those, a comment straight above the rows will do if it names several columns.
+    last = [place for place in above[-1:] if place + 1 == first_rows[0] and separator != " "]
+    full = [place for place in last if len(header_cells(lines[place], separator)) == width > 3]
+    return max(plain or full, default=None)
+
+
+def _is_units_row(cells: list[str]) -> bool:
+    return not any(map(is_number, cells)) and any(
+        units.plain(cell) in units.GRAVITY_UNITS for cell in cells
     )
 
 
-def with_units_row(layout: Layout) -> Layout:
-    """Take a row of units, straight under the header, into the header."""
-    if not layout.headers or not layout.sample:
-        return layout
-    cells = layout.sample[0]
-    if any(map(is_number, cells)) or not any(
-        units.plain(cell) in units.GRAVITY_UNITS for cell in cells
-    ):
-        return layout
-    headers = [
+def _with_units(headers: list[str], cells: list[str]) -> list[str]:
+    return [
         f"{header} ({units.plain(cell)})" if units.plain(cell) else header
-        for header, cell in zip(layout.headers, cells, strict=False)
+        for header, cell in zip(headers, cells + [""] * len(headers), strict=False)
     ]
-    return layout._replace(headers=headers, skip=layout.skip + 1, sample=layout.sample[1:])

@@ -12,6 +12,8 @@ from gravimeter.core.scores import as_floats
 from gravimeter.errors import InputError
 from gravimeter.parsing import units
 from gravimeter.readers.batches import Batch, Source
+from gravimeter.readers.infer_unit import UnitFinder
+from gravimeter.settings import Input
 
 PAGE = 50_000  # drops
 
@@ -36,19 +38,24 @@ def as_arrow(table: Any) -> Any:
     """A pandas, polars or Arrow table, a mapping of columns, or a structured array."""
     import pyarrow as pa
 
-    if isinstance(table, np.ndarray):
-        table = {name: table[name].copy() for name in table.dtype.names or ()}
-    elif isinstance(table, Mapping):  # a column from pandas' `to_dict` is a mapping too
-        table = {
-            name: [*cells.values()] if isinstance(cells, Mapping) else cells
-            for name, cells in table.items()
-        }
+    if names := getattr(getattr(table, "dtype", None), "names", None):
+        table = {name: table[name].copy() for name in names}
+    if isinstance(table, Mapping):
+        table = {name: _plain_column(cells) for name, cells in table.items()}
     try:
         return pa.table(table)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(
             f"it is not a table with one kind of value in each column: {error}"
         ) from None
+
+
+def _plain_column(cells: Any) -> Any:
+    """A column from pandas' `to_dict` is a mapping. Arrow knows only numpy's own masked arrays."""
+    if hasattr(cells, "unmasked") or isinstance(cells, np.ma.MaskedArray):
+        values = np.asarray(getattr(cells, "unmasked", cells))
+        return np.ma.array(values, mask=np.asarray(cells.mask))
+    return [*cells.values()] if isinstance(cells, Mapping) else cells
 
 
 def as_csv(data: Any) -> io.BytesIO:
@@ -58,7 +65,10 @@ def as_csv(data: Any) -> io.BytesIO:
 
     table = as_arrow(data)
     columns = [
-        column.fill_null(np.nan) if pa.types.is_floating(column.type) else column
+        column.cast(pa.float64(), safe=False).fill_null(np.nan)
+        if column.null_count
+        and (pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
+        else column
         for column in table.columns
     ]
     names = ["index" if name.startswith("__index_level") else name for name in table.column_names]
@@ -73,17 +83,22 @@ def as_csv(data: Any) -> io.BytesIO:
     return file
 
 
-def read_array(data: Any, unit: str | None, source: Source) -> Iterator[Batch]:
+def read_array(data: Any, options: Input, source: Source) -> Iterator[Batch]:
     """Gravity alone: a series of drops, or one row for each group."""
+    if options.require:
+        raise InputError("an array has no columns for require to check: give a table")
     values = as_floats(data)
     if values.ndim > 2:
         raise InputError(f"an array needs one or two axes, not shape {values.shape}")
     flat = values.ravel()
     source.format, source.sha256 = "array", hashlib.sha256(flat.data).hexdigest()
-    source.unit = units.named(unit) if unit else units.of_earth(flat[:1000].tolist()) or "µGal"
+    named = units.named(options.unit) if options.unit else None
+    finder = UnitFinder(source, named, may_be_quiet=True)  # Python's other calls take µGal too
     for start in range(0, len(flat), PAGE):
         drops = make.blank(len(flat[start : start + PAGE]))
-        drops["gravity"] = flat[start : start + PAGE] * units.IN_UGAL[source.unit]
+        drops["gravity"] = flat[start : start + PAGE] * units.IN_UGAL[named or "µGal"]
+        finder.convert(drops)
         if values.ndim == 2:
             drops["group"] = np.arange(start, start + len(drops)) // values.shape[1] + 1
         yield Batch(drops)
+    finder.finish()

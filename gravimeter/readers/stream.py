@@ -1,12 +1,10 @@
-"""A file as blocks of whole lines in UTF-8, with its checksum."""
+"""A file as blocks of whole lines in UTF-8."""
 
 import codecs
-import gzip
-import hashlib
-import io
+import itertools
 import zlib
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from gravimeter.readers.batches import Source
 BLOCK = 2 << 20  # bytes
 LONGEST_LINE = 1 << 20
 GZIP = b"\x1f\x8b"
+GZIP_FORMAT = 16 + zlib.MAX_WBITS  # as zlib names it
 
 
 class Block(NamedTuple):
@@ -36,89 +35,89 @@ class Block(NamedTuple):
         )
 
 
-class _Tap(io.RawIOBase):
-    """Shows `hear` every byte that is read."""
+class Cutter:
+    """Takes a file's bytes in chunks of any size, and gives them as blocks of whole lines."""
 
-    def __init__(self, file: Any, hear: Callable[[memoryview], None]) -> None:
-        self._file, self._hear = file, hear
+    def __init__(self, encoding: str) -> None:
+        try:
+            b"\0".decode(encoding, "replace")
+        except (LookupError, ValueError):
+            raise SettingsError(
+                f"encoding cannot be {quoted(encoding)}: try utf-8, gbk, latin-1 or utf-16"
+            ) from None
+        self._encoding = codecs.lookup(encoding).name
+        # A replaced byte spoils its own cell, and never passes for a digit.
+        self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+        self._rest, self._line, self._after_return = b"", 1, False
 
-    def readable(self) -> bool:
-        return True
+    def add(self, chunk: bytes) -> Block | None:
+        """The lines that this chunk ends."""
+        if self._encoding != "utf-8":
+            try:
+                chunk = self._decoder.decode(chunk).encode(errors="replace")
+            except UnicodeError as error:
+                raise InputError(
+                    f"it is not in {self._encoding} ({error}): set --encoding"
+                ) from None
+        if self._after_return and chunk:
+            chunk, self._after_return = chunk.removeprefix(b"\n"), False
+        if b"\n" not in chunk:  # line ends as classic Mac OS and some terminals write them
+            self._after_return |= chunk.endswith(b"\r")
+            chunk = chunk.replace(b"\r", b"\n")
+        end = chunk.rfind(b"\n") + 1
+        block = self._block(b"".join([self._rest, memoryview(chunk)[:end]])) if end else None
+        self._rest = chunk[end:] if end else self._rest + chunk
+        if len(self._rest) > LONGEST_LINE and self._rest.strip(b"\0"):
+            raise InputError(
+                f"line {self._line} is longer than {LONGEST_LINE} bytes: this is not a table"
+            )
+        self._rest = self._rest[: LONGEST_LINE + 1]  # of the zeros that a power failure can leave
+        return block
 
-    def readinto(self, buffer: Any) -> int:
-        count: int = self._file.readinto(buffer)
-        self._hear(memoryview(buffer)[:count])
-        return count
+    def end(self) -> Block | None:
+        """The last line, if it has no end."""
+        rest, self._rest = self._rest, b""
+        return self._block(rest + b"\n" * rest.endswith(b"\r")) if rest else None
+
+    def _block(self, data: bytes) -> Block:
+        block = Block.of(
+            data.removeprefix(codecs.BOM_UTF8) if self._line == 1 else data, self._line
+        )
+        self._line += block.line_ends
+        return block
 
 
 def blocks(
-    file: BinaryIO, encoding: str, source: Source, advance: Callable[[int], None] | None
+    file: IO[bytes], encoding: str, source: Source, hear: Callable[[bytes], None]
 ) -> Iterator[Block]:
-    """Only the last block can lack a line end. `advance` hears how many bytes were read.
+    """Only the last block can lack a line end. `hear` is shown the file's bytes as they come."""
 
-    Without it, no checksum is taken either.
-    """
-    digest = hashlib.sha256()
+    def chunks() -> Iterator[bytes]:
+        while chunk := file.read(BLOCK):
+            hear(chunk)
+            yield chunk
 
-    def hear(data: memoryview) -> None:
-        digest.update(data)
-        if advance:
-            advance(len(data))
-
-    raw = io.BufferedReader(_Tap(file, hear if advance else lambda data: None))
-    chunks = (
-        _unzipped(raw, source)
-        if raw.peek(2).startswith(GZIP)
-        else iter(lambda: raw.read(BLOCK), b"")
+    cutter, rest = Cutter(encoding), chunks()
+    first = next(rest, b"")
+    whole = itertools.chain([first], rest)
+    yield from filter(
+        None, map(cutter.add, _unzipped(whole, source) if first.startswith(GZIP) else whole)
     )
-    rest, line = b"", 1
-    for chunk in _in_utf8(chunks, encoding):
-        if line == 1 and not rest:
-            chunk = chunk.removeprefix(codecs.BOM_UTF8)
-        if b"\n" not in chunk:  # line ends as classic Mac OS and some terminals write them
-            chunk = chunk[:-1].replace(b"\r", b"\n") + chunk[-1:]
-        end = chunk.rfind(b"\n") + 1
-        if end:
-            block = Block.of(b"".join([rest, memoryview(chunk)[:end]]), line)
-            yield block
-            line += block.line_ends
-        rest = chunk[end:] if end else rest + chunk
-        if len(rest) > LONGEST_LINE and rest.strip(b"\0"):
-            raise InputError(
-                f"line {line} is longer than {LONGEST_LINE} bytes: this is not a table"
-            )
-        rest = rest[: LONGEST_LINE + 1]  # of the zeros that a power failure can leave
-    if rest:
-        yield Block.of(rest + b"\n" * rest.endswith(b"\r"), line)
-    source.sha256 = digest.hexdigest()
+    if last := cutter.end():
+        yield last
 
 
-def _unzipped(raw: BinaryIO, source: Source) -> Iterator[bytes]:
-    file, pending = gzip.GzipFile(fileobj=raw), bytearray()
+def _unzipped(chunks: Iterator[bytes], source: Source) -> Iterator[bytes]:
+    """Several gzip files that were joined are one file."""
+    unpacker = zlib.decompressobj(GZIP_FORMAT)
     try:
-        while piece := file.read1(BLOCK):
-            pending += piece
-            if len(pending) >= BLOCK:
-                yield bytes(pending)
-                pending.clear()
-    except EOFError:
-        source.notes.append("the gzip data is cut short; what came before the cut was read")
-    except (gzip.BadGzipFile, zlib.error) as error:
+        for packed in chunks:
+            while packed := packed.lstrip(b"\0") if unpacker.eof else packed:
+                unpacker = zlib.decompressobj(GZIP_FORMAT) if unpacker.eof else unpacker
+                yield unpacker.decompress(packed, BLOCK)
+                packed = unpacker.unused_data if unpacker.eof else unpacker.unconsumed_tail
+        yield unpacker.flush()
+    except zlib.error as error:
         raise InputError(f"the gzip data is damaged: {error}") from None
-    yield bytes(pending)
-
-
-def _in_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    try:
-        b"\0".decode(encoding, "replace")
-    except (LookupError, ValueError):
-        raise SettingsError(
-            f"encoding cannot be {quoted(encoding)}: try utf-8, gbk, latin-1 or utf-16"
-        ) from None
-    if codecs.lookup(encoding).name == "utf-8":
-        yield from chunks
-        return
-    try:  # a replaced byte spoils its own cell, and never passes for a digit
-        yield from (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
-    except UnicodeError as error:
-        raise InputError(f"it is not in {encoding} ({error}): set --encoding") from None
+    if not unpacker.eof:
+        source.note("the gzip data is cut short; what came before the cut was read")

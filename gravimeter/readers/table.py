@@ -2,184 +2,182 @@
 
 import functools
 import itertools
-from collections import deque
+import math
+import re
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from gravimeter.core import drops as make
-from gravimeter.errors import InputError
-from gravimeter.parsing.columns import RowReader
+from gravimeter.core.origin import Origin
+from gravimeter.parsing import columns, requirements
+from gravimeter.parsing.cells import MISSING
+from gravimeter.parsing.rows import optional
 from gravimeter.parsing.times import Clock
-from gravimeter.readers import aqg, infer_columns, micro_g, vendors
+from gravimeter.parsing.units import ENOUGH
+from gravimeter.readers import infer_columns
 from gravimeter.readers import layout as layouts
-from gravimeter.readers.batches import Batch, Source
-from gravimeter.readers.layout import Layout, is_blank, split
+from gravimeter.readers.batches import Batch, Request
+from gravimeter.readers.layout import Layout, is_blank
+from gravimeter.readers.rows_in_blocks import BlockReader, Extra, Piece
 from gravimeter.readers.stream import Block
-from gravimeter.settings import Input
-from gravimeter_kernels.records import Drops
+from gravimeter.readers.vendors import ALSO_OURS, OwnColumns, Vendor
+from gravimeter_kernels.records import Floats
 
-FEW_LINES = 3000  # a shorter file is read sooner than Arrow is imported
-SMALLEST_PART = 32  # lines; a block with a bad row is divided down to this
-AHEAD = 4  # blocks
-VENDORS = (micro_g.recognise, aqg.recognise)
-
-Part = tuple[Drops, dict[int, Any]]  # drops, and the vendor's columns by place
+_PLAIN = bytes(range(ord(" "), ord("~") + 1)).translate(None, b'"([') + b"\t\r\n"
+_PLAIN_TABLE = Vendor("table", None, {})
 
 
-def read_table(
-    first: Block,
-    later: Iterator[Block],
-    path: Path | None,
-    settings: Input,
-    clock: Clock,
-    source: Source,
-) -> Iterator[Batch]:
-    micro_g.refuse_summaries(first.data, path)
-    if first.line_ends < layouts.LINES:  # the last line comes alone if it has no end
-        first = Block.of(
-            first.data + b"".join(block.data for block in itertools.islice(later, 1)), 1
+class Table(BlockReader):
+    def __init__(
+        self, layout: Layout, vendor: Vendor | None, request: Request, clock: Clock
+    ) -> None:
+        self._layout, self.separator = layout, layout.separator
+        headers, rows, self._unit = infer_columns.interpret(layout, vendor, request, clock)
+        self._vendor = vendor = vendor or _PLAIN_TABLE
+        request.source.format, request.source.station = vendor.name, vendor.origin.station
+        for note in vendor.notes:
+            request.source.note(note)
+        self._own, self._origin = OwnColumns(vendor, request.before), vendor.origin
+        as_number = functools.partial(optional, decimal_comma=rows.decimal_comma)
+        extras = [Extra(place, as_number) for place in self._own.places if place is not None]
+        self._stations: dict[str, int] = {}
+        self._names: list[str] = []
+        if "station" in rows.roles:
+            extras.insert(0, Extra(rows.roles["station"], self._station_code, is_text=True))
+        conditions = [
+            (columns.find_column(condition.column, headers[: layout.width]), condition)
+            for condition in requirements.parse(request.options.require)
+        ]
+        super().__init__(request, rows, layout.sample, conditions, extras)
+        self._needed = 1 + max([*rows.roles.values(), *(extra.place for extra in self._extras)])
+        self._last_lines = b""
+
+    @property
+    def is_sure(self) -> bool:
+        if not self._unit.is_known and self._count < 4 * ENOUGH:
+            return False
+        may_be_held = {*ALSO_OURS} & self._vendor.terms.keys() - {*self._own.included}
+        has_guessed = len(self._request.source.notes) > len(self._vendor.notes)
+        return self._count >= ENOUGH or not (
+            has_guessed or (may_be_held and self._request.needs_time)
         )
-    layout = layouts.find(
-        first.data, settings.separator, functools.partial(infer_columns.names_gravity, settings)
-    )
-    layout = layouts.with_units_row(layout)
-    if not layout.sample:
-        raise InputError("it has a header, but no rows")
-    vendor = next(filter(None, (known(layout.headers, path) for known in VENDORS)), None)
-    source.format, source.station = (
-        (vendor.name, vendor.origin.station) if vendor else ("table", None)
-    )
-    rows = infer_columns.interpret(layout, vendor, settings, clock, source)
-    extras = [*vendor.terms.values(), *filter(None, [vendor.verdict])] if vendor else []
-    body = first.cut(len(first.data) - len(first.data.split(b"\n", layout.skip)[-1]))[1]
 
-    applied: dict[str, None] = {}
-    for drops, columns in _Table(layout, rows, extras, source).parts(body, later):
-        if not drops["zoned"].all():
-            clock.settle(drops)
-        if not vendor:
-            yield Batch(drops)
-            continue
-        terms = vendors.included_terms(vendor, drops, columns)
-        applied = applied or dict.fromkeys(terms)
-        included = msgspec.structs.replace(vendor.origin.included, corrections=tuple(applied))
-        yield Batch(drops, msgspec.structs.replace(vendor.origin, included=included), terms)
+    def finish(self) -> None:
+        self._unit.finish()
+        super().finish()
 
+    def _read(self, block: Block, parsed: Any) -> Iterator[Batch]:
+        if block.data.endswith(b"\n"):
+            self._last_lines = (self._last_lines + block.data[-20_000:])[-20_000:]
+        elif self._is_cut(block.data):
+            reason = "the last line is cut short"
+            self._request.source.report(
+                block.first_line, reason, block.data.decode(errors="replace")
+            )
+            return iter(())
+        return super()._read(block, parsed)
 
-class _Table:
-    def __init__(self, layout: Layout, rows: RowReader, extras: list[int], source: Source) -> None:
-        self._layout, self._rows, self._extras, self._source = layout, rows, extras, source
-        self._width = len(layout.sample[0])
-        self._needed = max([*rows.roles.values(), *extras]) + 1
-        self._is_large = False
-
-    def parts(self, body: Block, later: Iterator[Block]) -> Iterator[Part]:
-        self._is_large = body.line_ends >= FEW_LINES
-        previous = body
-        for block, parsed in self._parsed_ahead(itertools.chain([body], later)):
-            unended = None
-            if not block.data.endswith(b"\n"):
-                block, unended = block.cut(block.data.rfind(b"\n") + 1)
-            pieces = list(self._read(block, None if unended else parsed))
-            previous = block if block.data else previous
-            if unended and not self._report_if_cut(unended, previous):
-                pieces.append(self._by_row(unended))
-            if len(pieces) > 1:
-                columns = {
-                    place: np.concatenate([piece[1][place] for piece in pieces])
-                    for place in self._extras
-                }
-                pieces = [(make.joined([piece[0] for piece in pieces]), columns)]
-            yield from (piece for piece in pieces if len(piece[0]))
-
-    @functools.cached_property
-    def _bulk(self) -> Any:
-        from gravimeter.readers.bulk import BulkReader  # loads Arrow
-
-        return BulkReader(self._layout, self._rows, self._extras)
-
-    def _parsed_ahead(self, blocks: Iterator[Block]) -> Iterator[tuple[Block, Any]]:
-        """Threads read and parse the next blocks while the pipeline works on this one."""
-        if not self._is_large:
-            yield from ((block, None) for block in blocks)
-            return
-        with ThreadPoolExecutor(1) as reading, ThreadPoolExecutor(2) as parsing:
-
-            def fetch() -> tuple[Block, Future[Any]] | None:
-                block = next(blocks, None)
-                return block and (block, parsing.submit(self._bulk.parse, block))
-
-            waiting = deque(reading.submit(fetch) for _ in range(AHEAD))
-            try:
-                while fetched := waiting.popleft().result():
-                    waiting.append(reading.submit(fetch))
-                    yield fetched[0], fetched[1].result()
-            finally:
-                reading.shutdown(cancel_futures=True)
-
-    def _read(self, block: Block, parsed: Any) -> Iterator[Part]:
-        """At once if it is well formed; else in eighths, down to the rows that need reporting."""
-        if parsed is not None:
-            try:
-                yield self._bulk.convert(parsed)
-                return
-            except InputError:
-                raise
-            except ValueError:
-                pass
-        if not self._is_large or block.line_ends <= SMALLEST_PART:
-            yield self._by_row(block)
-            return
-        size = len(block.data) // 8
-        while block.data:
-            part, block = block.cut(block.data.find(b"\n", min(size, len(block.data) - 1)) + 1)
-            if block.data or len(part.data) < 7 * size:
-                yield from self._read(part, self._bulk.parse(part))
-            else:  # one long line, which dividing would not shorten
-                yield self._by_row(part)
-
-    def _by_row(self, block: Block) -> Part:
-        readings, extras = [], []
-        for number, line in _records(block):
-            if is_blank(line):
-                continue
-            cells = split(line, self._layout.separator)
-            try:
-                if len(cells) < self._needed or any(
-                    cell.strip() for cell in cells[max(self._width, len(self._layout.headers)) :]
-                ):
-                    raise ValueError(f"{len(cells)} columns instead of {self._width}")
-                readings.append(self._rows.read(cells))
-                extras.append([self._rows.optional(cells[place]) for place in self._extras])
-            except InputError:
-                raise
-            except ValueError as error:
-                # Files that were joined repeat their title and header.
-                names = [cell.strip("\ufeff ") for cell in cells if cell.strip()]
-                is_header = names == [*filter(None, self._layout.headers)]
-                if not is_header and line not in self._layout.title:
-                    self._source.report(number, str(error), line)
-        columns = np.array(extras, float).reshape(len(readings), len(self._extras)).T
-        return make.from_readings(readings), dict(zip(self._extras, columns, strict=True))
-
-    def _report_if_cut(self, unended: Block, previous: Block) -> bool:
+    def _is_cut(self, unended: bytes) -> bool:
         """A last line without an end is whole, unless its last cell is shorter than those above."""
-        line = unended.data.decode(errors="replace")
-        above = previous.data[-20000:].decode(errors="replace").splitlines()[1:]
-        rows = [split(text, self._layout.separator) for text in above[-50:] if not is_blank(text)]
-        ends = [row[-1].strip() for row in rows if len(row) == self._width]
-        cells = split(line, self._layout.separator)
-        if is_blank(line) or not ends or len(cells) > self._needed:
+        above = self._last_lines.decode(errors="replace").splitlines()[1:][-50:]
+        rows = [self._layout.cells(text) for text in above if not is_blank(text)]
+        ends = [row[-1].strip() for row in rows if len(row) == self._layout.width]
+        line = unended.decode(errors="replace")
+        cells = self._layout.cells(line)
+        if is_blank(line) or not cells or not ends or len(cells) > self._needed:
             return False
-        if len(cells) == self._width and not _is_shortened(cells[-1].strip(), ends):
-            return False
-        self._source.report(unended.first_line, "the last line is cut short", line)
-        return True
+        return len(cells) != self._layout.width or _is_shortened(cells[-1].strip(), ends)
+
+    def _records(self, block: Block) -> Iterator[tuple[int, bytes]]:
+        """A quoted cell may go on for a few lines."""
+        lines, place = block.data.split(b"\n"), 0
+        while place < len(lines):
+            count = _lines_in_record(lines, place) if lines[place].count(b'"') % 2 else 1
+            record = b"\n".join(lines[place : place + count]).rstrip(b"\r")
+            for part in record.split(b"\r") if count == 1 else [record]:
+                if not is_blank(part.decode(errors="replace")):
+                    yield block.first_line + place, part
+            place += count
+
+    def _cells(self, record: bytes) -> list[str]:
+        layout = self._layout
+        cells = layout.cells(record.decode(errors="replace"))
+        spare = cells[max(layout.width, len(layout.headers)) :]
+        # Between spaces, a missing cell moves all the later ones.
+        needed = layout.width if layout.separator == " " and self._vendor.missing else self._needed
+        if len(cells) < needed or any(map(str.strip, spare)):
+            raise ValueError(f"{len(cells)} columns instead of {layout.width}")
+        return cells
+
+    def _is_heading(self, record: bytes) -> bool:
+        """Files that were joined repeat their title and header."""
+        layout, line = self._layout, record.decode(errors="replace").removeprefix("\ufeff")
+        names = [cell.strip() for cell in layout.cells(line) if cell.strip()]
+        return not names or names == [*filter(None, layout.headers)] or line in layout.title
+
+    def _parse(self, data: bytes) -> Any:
+        if b"\r" in data and not self._bulk.checks_first_cell and re.search(rb"\r[^\r\n]", data):
+            return None
+        has_comments = not self._bulk.checks_first_cell and layouts.may_hold_comments(data)
+        table = None if has_comments else self._parse_rows(data)
+        if table is None and len(rows := layouts.without_blank_lines(data)) < len(data):
+            return self._parse_rows(rows)
+        return table
+
+    def _parse_rows(self, data: bytes) -> Any:
+        if self.separator == " ":
+            if data.translate(None, _PLAIN):  # what the row reader splits in another way
+                return None
+            data = b"\n".join(map(b" ".join, map(bytes.split, data.splitlines())))
+        return self._bulk.parse(data)
+
+    def _station_code(self, cell: str) -> float:
+        """NaN for an empty cell, which goes on with the station above it."""
+        name = re.sub(r"^(\d+)\.0+$", r"\1", cell.strip())  # as a Scintrex CG-5 writes its number
+        if name in MISSING or name.lower() == "nan":
+            return math.nan
+        if name not in self._stations:
+            self._stations[name] = len(self._names)
+            self._names.append(name)
+        return self._stations[name]
+
+    def _batches(self, piece: Piece) -> Iterator[Batch]:
+        """A batch ends where the station changes, or where a vendor's correction begins."""
+        drops, extras, lines = piece
+        for mark in self._vendor.missing:
+            drops["gravity"][drops["gravity"] == mark * self._rows.in_ugal] = math.nan
+            drops["pressure"][drops["pressure"] == mark * self._rows.in_hpa] = math.nan
+        self._unit.convert(drops)
+        has_stations = "station" in self._rows.roles
+        stations = self._station_changes(extras[0]) if has_stations else {}
+        terms = self._own.apply(drops, extras[has_stations:])
+        beginnings = self._own.beginnings(terms)
+        for start, stop in itertools.pairwise(
+            sorted({0, len(drops), *stations, *beginnings.values()})
+        ):
+            self._own.included += tuple(name for name, at in beginnings.items() if at == start)
+            origin = self._origin = self._origin_at(stations.get(start, self._origin.station))
+            held = {name: terms[name][start:stop] for name in self._own.included if name in terms}
+            yield Batch(drops[start:stop], origin, held, lines=lines[start:stop])
+
+    def _station_changes(self, codes: Floats) -> dict[int, str]:
+        named = np.flatnonzero(~np.isnan(codes))
+        current = self._stations.get(self._origin.station or "", -1)
+        changes = named[np.diff(codes[named], prepend=current) != 0].tolist()
+        return {place: self._names[int(codes[place])] for place in changes}
+
+    def _origin_at(self, station: str | None) -> Origin:
+        included = msgspec.structs.replace(self._origin.included, corrections=self._own.included)
+        return msgspec.structs.replace(self._origin, station=station, included=included)
+
+
+def _lines_in_record(lines: list[bytes], place: int) -> int:
+    later = lines[place + 1 : place + 8]
+    count = next((count for count, line in enumerate(later, 2) if line.count(b'"') % 2), 1)
+    first, *_ = texts = [line.decode(errors="replace") for line in lines[place : place + count]]
+    return count if not is_blank(first) and layouts.QUOTED_BREAK.search("\n".join(texts)) else 1
 
 
 def _is_shortened(cell: str, above: list[str]) -> bool:
@@ -193,20 +191,3 @@ def _is_shortened(cell: str, above: list[str]) -> bool:
         return len(cell) < shortest
     digits = min(len(text) - decimals(text) - bool(decimals(text)) for text in above)
     return len(cell) < max(digits, shortest - 2) or cell.endswith((".", ","))
-
-
-def _records(block: Block) -> Iterator[tuple[int, str]]:
-    """Lines with their numbers. A quoted cell may go on for a few of them."""
-    lines, place = block.data.decode(errors="replace").split("\n"), 0
-    while place < len(lines):
-        count = 1
-        if lines[place].count('"') % 2 and not is_blank(lines[place]):
-            closing = [
-                later
-                for later, line in enumerate(lines[place + 1 : place + 8], 2)
-                if line.count('"') % 2
-            ]
-            joined = "\n".join(lines[place : place + closing[0]]) if closing else ""
-            count = closing[0] if layouts.QUOTED_BREAK.search(joined) else 1
-        yield block.first_line + place, "\n".join(lines[place : place + count]).rstrip("\r")
-        place += count

@@ -1,34 +1,74 @@
 """Tables that instruments' own programs write."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from gravimeter.core.origin import Origin
 from gravimeter.parsing import units
+from gravimeter_kernels.records import Drops, Floats
+
+# The corrections that can also be applied here, so that it matters whether a file holds them.
+ALSO_OURS = ("tide", "ocean-load", "polar", "pressure", "height")
 
 
 class Vendor(NamedTuple):
     """What a format says beyond its headers. Its times are UTC."""
 
     name: str
-    unit: str
+    unit: str | None
+    """None if the headers give it."""
     terms: Mapping[str, int]
     """The column of each correction."""
     subtract: bool = False
     """Whether they are yet to be subtracted, rather than added already."""
     verdict: int | None = None
     origin: Origin = Origin()
+    notes: tuple[str, ...] = ()
+    factors: Mapping[str, float] = {}
+    """For the columns that do not hold what is added, or is to be subtracted, as it is."""
+    missing: tuple[float, ...] = ()
+    """The numbers that stand for no value."""
+    columns: Mapping[str, str] = {}
+    """The header of a role, unless the user chooses another."""
 
 
-def included_terms(vendor: Vendor, drops: Any, extras: Mapping[int, Any]) -> dict[str, Any]:
-    """Apply the vendor's own columns to the drops. Return what each correction added."""
-    if vendor.verdict is not None:
-        drops["vendor"] = np.nan_to_num(extras[vendor.verdict], nan=-1).clip(-1, 1)
-    factor = units.IN_UGAL[vendor.unit] * (-1 if vendor.subtract else 1)
-    terms = {name: factor * extras[place] for name, place in vendor.terms.items()}
-    terms = {name: term for name, term in terms.items() if np.nan_to_num(term).any()}
-    if vendor.subtract:  # a shot that lacks a term which others have becomes invalid
-        drops["gravity"] += sum(terms.values())
-    return terms
+class OwnColumns:
+    """A vendor's corrections and verdicts. A column of zeros means that one was not applied."""
+
+    def __init__(self, vendor: Vendor, before: Origin) -> None:
+        self._vendor, self._is_first = vendor, True
+        self.places = [*vendor.terms.values(), *[vendor.verdict] * (vendor.verdict is not None)]
+        continues = vendor.origin.key is not None and before.key == vendor.origin.key
+        self.included = (before if continues else vendor.origin).included.corrections
+        """Once a correction is among these, it stays."""
+
+    def apply(self, drops: Drops, columns: Sequence[Floats]) -> dict[str, Floats]:
+        """Set the verdicts, and subtract what is due. Return what each correction added."""
+        vendor = self._vendor
+        if vendor.verdict is not None:
+            drops["vendor"] = np.where(np.isnan(columns[-1]), -1, columns[-1]).clip(-1, 1)
+        factor = units.IN_UGAL[vendor.unit or "µGal"] * (-1 if vendor.subtract else 1)
+        terms = {
+            name: factor * vendor.factors.get(name, 1.0) * column
+            for name, column in zip(vendor.terms, columns, strict=False)
+        }
+        if self._is_first:
+            held = [name for name, term in terms.items() if self._is_held(name, term)]
+            self.included, self._is_first = tuple(dict.fromkeys([*self.included, *held])), False
+        if vendor.subtract:
+            for name, term in terms.items():
+                # A shot without its tide would be far off, so it becomes invalid.
+                is_vital = name in ALSO_OURS and name in self.included
+                drops["gravity"] += term if is_vital else np.where(np.isnan(term), 0, term)
+        return terms
+
+    def _is_held(self, name: str, term: Floats) -> bool:
+        return (self._vendor.subtract and name not in ALSO_OURS) or bool((abs(term) > 0).any())
+
+    def beginnings(self, terms: Mapping[str, Floats]) -> dict[str, int]:
+        """The drop at which the operator switched a correction on. It must not be applied twice."""
+        lacking = [name for name in terms if name in ALSO_OURS and name not in self.included]
+        found = {name: np.flatnonzero(abs(terms[name]) > 0) for name in lacking}
+        return {name: int(places[0]) for name, places in found.items() if len(places)}

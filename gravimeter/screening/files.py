@@ -23,17 +23,13 @@ class TextFile(Table):
         self._encoding, source = encoding, Source(str(path))
         with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
             self._data = data = b"".join(
-                block.data for block in stream.blocks(file, encoding, source, None)
+                block.data for block in stream.blocks(file, encoding, source, lambda chunk: None)
             )
-        self._layout = layout = layouts.with_units_row(
-            layouts.find(data, separator, lambda cells: True)
-        )
+        self._layout = layout = layouts.find(data, separator, lambda cells: True)
         if any("\ufffd" in header for header in layout.headers):
             raise InputError(
                 f"its header is not in {encoding}: set --encoding, such as latin-1 or gbk"
             )
-        if not layout.sample:
-            raise InputError("it has a header, but no rows")
         self._width = len(layout.sample[0])
         self.names = [
             name or str(place) for place, name in enumerate(layout.headers or [""] * self._width, 1)
@@ -53,7 +49,8 @@ class TextFile(Table):
     def _find_rows(self) -> None:
         """Set the start and stop, in bytes, of every row."""
         data, octets = self._data, np.frombuffer(self._data, np.uint8)
-        edges = np.r_[0, np.flatnonzero(octets[:-1] == 10) + 1, len(data)][self._layout.skip :]
+        edges: Any = np.r_[0, np.flatnonzero(octets[:-1] == 10) + 1, len(data)]
+        edges = edges[edges >= self._layout.start]
         self._body = int(edges[0])
         if data.find(b'"', self._body) >= 0:  # a quoted cell may hold line ends
             quotes = np.searchsorted(np.flatnonzero(octets[self._body :] == 34) + self._body, edges)

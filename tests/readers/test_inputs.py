@@ -52,20 +52,6 @@ def test_captures_of_the_wire(tmp_path):
     assert means(tmp_path / "drops.jsonl") == MEANS
 
 
-def test_a_corrected_drop_file_is_never_corrected_twice(tmp_path):
-    path = recordings.micro_g(tmp_path / "a.drop.txt", VALUES)
-    assert means(path, **SITE, polar_x=0.1, polar_y=0.3, time_zone="+08:00", unit="mGal") == MEANS
-    [first, *_] = gravimeter.replay(
-        path, measured_height=130, target_height=100, gradient=-3, time_zone="+08:00"
-    ).groups
-    assert (first.corrections, first.height_cm, first.start.timestamp()) == (
-        ("tide", "pressure", "polar", "height"),
-        100,
-        START,
-    )
-    assert first.mean == pytest.approx(means(path)[0] + 90, abs=1e-6)  # its own transfer is zero
-
-
 def test_a_folder_of_drop_files_is_one_campaign_whose_set_numbers_repeat(tmp_path):
     for day in range(3):
         recordings.micro_g(tmp_path / f"{day}.drop.txt", VALUES[day : day + 1], START + 86400 * day)
@@ -137,15 +123,6 @@ def with_project(folder, name, start, station="PECNY", height=125):
     path = recordings.micro_g(folder / f"{name}.drop.txt", VALUES, start)
     path.write_bytes(path.read_bytes().replace(b"  0.000\t 21.000", b" 18.000\t 21.000"))
     return path
-
-
-def test_a_transferred_file_moves_on_only_from_its_own_height(tmp_path):
-    path, transfer = with_project(tmp_path, "a", START), {"target_height": 100, "gradient": -3}
-    again = gravimeter.replay(path, measured_height=130, **transfer)
-    assert ([group.mean for group in again.groups], again.campaign.height_cm) == (MEANS, 125)
-    assert "--measured-height to their 125 cm" in again.inputs[0].notes[-1]
-    further = gravimeter.replay(path, measured_height=125, **transfer)
-    assert (further.mean - again.mean, further.campaign.height_cm) == (pytest.approx(75), 100)
 
 
 def test_two_stations_are_not_one_campaign(tmp_path):

@@ -1,6 +1,7 @@
 """Each form is tried with each reader: row by row, and with Arrow."""
 
 import gzip
+import math
 from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import gravimeter
 from bench.rig import GRAVITY
-from gravimeter.readers import stream, table
+from gravimeter.readers import rows_in_blocks, stream
 
 FIRST = datetime(2018, 2, 12, 23, 50, tzinfo=UTC)
 PLAIN = "{group},{t:%Y-%m-%dT%H:%M:%SZ},{g:.3f}"
@@ -17,9 +18,9 @@ HEADER = "group,time,gravity"
 
 @pytest.fixture(params=["by row", "in bulk"])
 def write(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(rows_in_blocks, "FEW_LINES", math.inf if request.param == "by row" else 0)
     if request.param != "by row":
-        monkeypatch.setattr(table, "FEW_LINES", 0)
-        monkeypatch.setattr(stream, "BLOCK", 25_000)
+        monkeypatch.setattr(stream, "BLOCK", 9_000)
 
     def file(header=HEADER, row=PLAIN, change=lambda text: text, encoding="utf-8"):
         values = (GRAVITY + np.random.default_rng(0).normal(0, 10, 1200)).round(3)
