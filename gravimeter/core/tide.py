@@ -1,115 +1,123 @@
-"""The solid Earth tide, from the positions of Moon and Sun."""
+"""The solid Earth tide at a station, with the factors of a model or with its own wave groups."""
 
+import functools
 import math
-import warnings
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Sequence
 
 import erfa
 import numpy as np
-from numpy.typing import NDArray
+from numpy.polynomial import Legendre
 
-from gravimeter import settings
-from gravimeter.errors import InputError
+from gravimeter.core.corrections.included import WaveGroup
+from gravimeter.core.harmonics import Complexes, HarmonicSum, catalogue
+from gravimeter.core.moments import at_times
+from gravimeter_kernels.records import Floats
 
-Floats = NDArray[np.float64]
-
-SPACING = 1800.0  # s between computed values; a cubic through them errs by about 0.01 µGal
-GM_MOON, GM_SUN = 4.9028e12, 1.32712440e20  # m³/s²
-DEGREE_2, DEGREE_3 = 1.16, 1.07  # gravimetric factors of an elastic Earth
-K1 = 1.10  # µGal: the core's resonance lowers this wave's factor to 1.135
-TT_MINUS_UTC = 69.184  # s; the Moon moves too slowly for its changes to matter
-UNIX_EPOCH = 2440587.5  # as a Julian date
+CATALOGUE_RADIUS = 6378136.3  # m
 UGAL = 1e8  # per m/s²
+O1, M2 = 0.929536, 1.932274  # cycles a day
+
+# The usual groups of an elastic Earth without oceans, as ETERNA and g9 have them.
+STANDARD_GROUPS = (
+    WaveGroup(0.000002, 0.249951, 1.16000, 0),  # long periods
+    WaveGroup(0.721500, 0.906315, 1.15425, 0),  # Q1
+    WaveGroup(0.921941, 0.974188, 1.15424, 0),  # O1
+    WaveGroup(0.989049, 0.998028, 1.14915, 0),  # P1
+    WaveGroup(0.999853, 1.216397, 1.13489, 0),  # K1
+    WaveGroup(1.719381, 2.182843, 1.16172, 0),  # N2, M2, S2 and K2
+    WaveGroup(2.753244, 3.081254, 1.07338, 0),  # M3
+    WaveGroup(3.791964, 3.937897, 1.03900, 0),  # M4
+)
+
+# The most that groups without an ocean can differ from the standard ones: the factors of the groups
+# that hold O1 and M2, and their phase in degrees. O1 may share a group with K1, and has its factor.
+BODY_FACTORS, BODY_LEAD = {O1: (1.130, 1.168), M2: (1.150, 1.168)}, 0.05
 
 
-def earth_tide(times: Any, latitude: float, longitude: float, height: float = 0.0) -> Floats:
-    """The tide's effect on g, in µGal: subtract it from a measurement. Zero-tide system.
+class Tide(HarmonicSum):
+    """The effect on g, in µGal, in the zero-tide system. Waves in no group take the standard."""
 
-    `times` are datetime64 or datetimes, which are UTC unless they carry a zone. Latitude and
-    longitude are degrees north and east, and the height is in metres. Ocean loading is left out.
-    """
-    settings.build({"latitude": latitude, "longitude": longitude, "elevation": height})
-    moments = np.asarray(times)
-    if moments.size and moments.dtype.kind not in "MOU":
-        raise InputError(f"times must be datetime64 or datetimes, not {moments.dtype}")
-    try:
-        if moments.dtype.kind != "M":
-            moments = np.array(
-                [_in_utc(time) for time in moments.ravel().tolist()], "M8[us]"
-            ).reshape(moments.shape)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"times must be datetime64 or datetimes: {error}") from None
-    seconds = (moments.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-    return Tide(latitude, longitude, height)(np.ravel(seconds)).reshape(moments.shape)[()]
+    def __init__(
+        self, latitude: float, longitude: float, height: float, groups: Sequence[WaveGroup] = ()
+    ) -> None:
+        waves, north = catalogue(), math.radians(latitude)
+        outward, _, up = erfa.gd2gc(erfa.WGS84, 0.0, north, height)
+        geocentric, radius = math.atan2(up, outward), math.hypot(outward, up)
+        gravity = np.zeros((5, 5))  # by degree and order
+        for degree in 2, 3, 4:
+            for order in range(degree + 1):
+                gravity[degree, order] = _unit_gravity(degree, order, north, geocentric, radius)
+        rigid = gravity[waves.degree, waves.order] * waves.potential
+        body = _body_factors(math.sin(geocentric))
+        factors = _factors([*STANDARD_GROUPS, *groups], body, np.abs(rigid))
+        super().__init__(rigid * factors * np.exp(1j * waves.order * math.radians(longitude)))
 
 
-def _in_utc(time: datetime | str | None) -> datetime | None:
-    if isinstance(time, str):
-        time = datetime.fromisoformat(time)
-    if not isinstance(time, datetime) or time != time:  # pandas' NaT differs from itself
-        return None
-    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+tide_at = functools.lru_cache(maxsize=64)(Tide)
 
 
-class Tide:
-    """The tide at one station. A value depends on its time alone, not on the batch it comes in."""
+def hold_loading(groups: Sequence[WaveGroup]) -> bool:
+    """Whether these are observed groups, which include the ocean's effect."""
+    return any(
+        abs(group.lead) > BODY_LEAD or not low < group.factor < high
+        for frequency, (low, high) in BODY_FACTORS.items()
+        for group in groups
+        if group.holds(frequency)
+    )
 
-    def __init__(self, latitude: float, longitude: float, height: float) -> None:
-        north, east = math.radians(latitude), math.radians(longitude)
-        self._latitude, self._longitude = north, east
-        self._place = erfa.gd2gc(erfa.WGS84, east, north, height)
-        self._up = erfa.s2c(east, north)
-        self._cells, self._cubics = np.empty(0), np.empty((4, 0))
 
-    def __call__(self, seconds: Floats) -> Floats:
-        cells = np.floor(seconds / SPACING)
-        u = seconds / SPACING - cells
-        if not len(seconds) or not (len(self._cells) == 1 and (cells == self._cells[0]).all()):
-            cells = np.nan_to_num(cells)
-            self._fit(np.unique(cells[np.diff(cells, prepend=np.inf) != 0]))
-        a, b, c, d = self._cubics.take(self._cells.searchsorted(cells), axis=1)
-        effect: Floats = a + u * (b + u * (c + u * d))
-        return effect
+def _unit_gravity(degree: int, order: int, north: float, geocentric: float, radius: float) -> float:
+    """Minus the gradient of a unit potential along the ellipsoid's normal, in µGal."""
+    sine, cosine = math.sin(geocentric), math.cos(geocentric)
+    polynomial, derivative = _legendre(degree, order)
+    harmonic = cosine**order * polynomial(sine)
+    northward = cosine ** (order + 1) * derivative(sine)
+    if order:
+        northward -= order * sine * cosine ** (order - 1) * polynomial(sine)
+    tilt = north - geocentric
+    along_normal = degree * harmonic * math.cos(tilt) + northward * math.sin(tilt)
+    return float(-UGAL * (radius / CATALOGUE_RADIUS) ** degree / radius * along_normal)
 
-    def _fit(self, cells: Floats) -> None:
-        """For each cell, the cubic through the values at its ends and one further each way."""
-        nodes, places = np.unique(cells + np.arange(-1, 3)[:, None], return_inverse=True)
-        p, q, r, s = self._exact(nodes * SPACING)[places.reshape(4, -1)]
-        self._cells = cells
-        self._cubics = np.array(
-            [q, r - p / 3 - q / 2 - s / 6, (p + r) / 2 - q, (s - p) / 6 + (q - r) / 2]
-        )
 
-    def _exact(self, seconds: Floats) -> Floats:
-        ut, tt = seconds / 86400, (seconds + TT_MINUS_UTC) / 86400
-        to_earth = erfa.c2t00b(UNIX_EPOCH, tt, UNIX_EPOCH, ut, 0, 0)
-        with warnings.catch_warnings(action="ignore"):  # about years beyond 1000 to 3000
-            sun = -erfa.plan94(UNIX_EPOCH, tt, 3)["p"]
-        moon = erfa.moon98(UNIX_EPOCH, tt)["p"]
-        lift = self._lift(GM_MOON, erfa.rxp(to_earth, moon) * erfa.DAU)
-        lift += self._lift(GM_SUN, erfa.rxp(to_earth, sun) * erfa.DAU)
+@functools.cache
+def _legendre(degree: int, order: int) -> tuple[Legendre, Legendre]:
+    """The fully normalised Legendre function without its power of the cosine, and its slope."""
+    ratio = math.factorial(degree - order) / math.factorial(degree + order)
+    norm = math.sqrt((2 if order else 1) * (2 * degree + 1) * ratio)
+    polynomial = norm * Legendre.basis(degree).deriv(order)
+    return polynomial, polynomial.deriv()
 
-        # The zero-tide system leaves the Earth's permanent deformation in g.
-        permanent = 30.5 * (1 - 3 * math.sin(self._latitude) ** 2)
-        sidereal = erfa.gmst82(UNIX_EPOCH, ut) + self._longitude
-        node = erfa.faom03((UNIX_EPOCH - erfa.DJ00 + tt) / erfa.DJC)
-        k1 = (
-            K1 * math.sin(2 * self._latitude) * (np.sin(sidereal) + 0.136 * np.sin(sidereal - node))
-        )
-        effect: Floats = (DEGREE_2 - 1) * permanent + k1 - lift * UGAL
-        return effect
 
-    def _lift(self, gm: float, body: Floats) -> Floats:
-        """The gradient of the potentials of degree 2 and 3 along the ellipsoid's normal."""
-        distance, towards = erfa.pn(body)
-        along, rise = erfa.pdp(towards, self._place), erfa.pdp(towards, self._up)
-        squared, upward = erfa.pdp(self._place, self._place), erfa.pdp(self._place, self._up)
-        second = 3 * along * rise - upward
-        third = 1.5 * rise * (5 * along * along - squared) - 3 * along * upward
-        lift: Floats = (
-            gm
-            / (distance * distance * distance)
-            * (DEGREE_2 * second + DEGREE_3 * third / distance)
-        )
-        return lift
+def _body_factors(u: float) -> Floats:
+    """Of the Wahr-Dehant-Zschau Earth, as ETERNA has them. u is the geocentric latitude's sine."""
+    waves = catalogue()
+    speed = 15 * waves.frequency  # degrees an hour
+    zonal = math.copysign(max(abs(3 * u**2 - 1), 0.1), 3 * u**2 - 1)
+    resonance = (speed - 13.943036) / (15.073729 - speed)  # of the fluid core
+    second = np.choose(
+        waves.order.clip(max=2),
+        [
+            1.1576 + (0.00483 - 0.000537 * (35 * u**4 - 30 * u**2 + 3)) / zonal,
+            1.1542 - 0.00110 * (7 * u**2 - 3) - 0.000625 * resonance,
+            1.1600 - 0.000866 * (7 * u**2 - 1),
+        ],
+    )
+    factors: Floats = np.choose(waves.degree - 2, [second, 1.0728, 1.0363])
+    return factors
+
+
+def _factors(groups: Sequence[WaveGroup], body: Floats, sizes: Floats) -> Complexes:
+    """A group's factor is that of its largest wave. The model gives the others' in proportion."""
+    frequency, factors = catalogue().frequency, body.astype(complex)
+    for group in groups:
+        members = np.flatnonzero(group.holds(frequency))
+        if len(members):
+            scale = group.factor / body[members[sizes[members].argmax()]]
+            factors[members] = body[members] * scale * np.exp(1j * math.radians(group.lead))
+    factors[frequency == 0] = 1  # the zero-tide system leaves the permanent deformation in g
+    return factors
+
+
+def earth_tide(times: object, latitude: float, longitude: float, height: float = 0.0) -> Floats:
+    """The public function is in readers.tides. This one goes when the package points there."""
+    return at_times(times, tide_at(latitude, longitude, height))

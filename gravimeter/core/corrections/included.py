@@ -1,6 +1,12 @@
 """What a vendor's file has applied to its values already."""
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
+
+from gravimeter_kernels.records import Floats
+
+BOUND_ROUNDING = 5e-7  # cycles a day; the bounds of wave groups are printed to six decimals
 
 
 class WaveGroup(Struct, frozen=True, array_like=True):
@@ -11,6 +17,9 @@ class WaveGroup(Struct, frozen=True, array_like=True):
     factor: float
     lead: float
     """The local phase, in degrees."""
+
+    def holds(self, frequency: float | Floats) -> bool | NDArray[np.bool_]:
+        return (frequency >= self.low - BOUND_ROUNDING) & (frequency <= self.high + BOUND_ROUNDING)
 
 
 class Included(Struct, frozen=True, omit_defaults=True):
@@ -37,3 +46,5 @@ class Included(Struct, frozen=True, omit_defaults=True):
     wave_groups: tuple[WaveGroup, ...] = ()
     budget: tuple[tuple[str, float], ...] = ()
     """Standard uncertainties by name, in µGal."""
+    budget_factors: tuple[tuple[str, float], ...] = ()
+    """The corrections whose line in the budget is a share of their mean, and that share."""
