@@ -5,6 +5,11 @@ import re
 from gravimeter.parsing.cells import number
 
 
+def lines_of(data: bytes) -> list[str]:
+    """What counts in these files is ASCII in every code page, and in UTF-16 without its zeros."""
+    return data.replace(b"\0", b"").decode(errors="replace").lstrip("\ufeff\ufffd").splitlines()
+
+
 def leading_numbers(line: str) -> list[float]:
     """The numbers that a line begins with. A comma parts them if the line has decimal points."""
     separators = r"[\s;,\"]+" if re.match(r"[^#]*\.\d", line) else r"[\s;\"]+"

@@ -16,7 +16,7 @@ MOST_SETS = 100_000  # in a range such as 5-7
 
 
 def is_one(data: bytes) -> bool:
-    return b"Micro-g" in data[:20] and b"Processing Report" in data[:100]
+    return bool(re.match(rb"\W*Micro-g.*Processing Report", data[:200].replace(b"\0", b"")))
 
 
 class Report:
@@ -42,9 +42,20 @@ class Report:
     def number(self, label: str, unit: str = "") -> float | None:
         return next(iter(self.numbers(label, unit)), None)
 
+    def place(self) -> list[float]:
+        """The latitude, longitude and elevation, or else nothing."""
+        place = leading_numbers(re.sub(r"(?i)long:|elev:", " ", self.text("lat")))
+        return place if len(place) == 3 else []
+
     def wave_groups(self) -> tuple[WaveGroup, ...]:
         table = re.search(r"(?i)Delta Factors\s+(?:Start.*\s+)?((?:\d.*\n\s*)*)", self.head)
         return _wave_groups(table[1]) if table else ()
+
+    def load_table(self) -> dict[str, tuple[float, float]]:
+        """Each wave's amplitude in µGal and its local phase lead, by its name in lower case."""
+        amplitudes = next((label for label in self._values if label.startswith("amplitude (")), "")
+        pairs = zip(self.numbers(amplitudes), self.numbers("phase (deg)"), strict=False)
+        return dict(zip(self.text("waves").lower().split(), pairs, strict=False))
 
 
 def _labelled(text: str) -> list[tuple[str, str]]:
@@ -88,8 +99,7 @@ def _set_numbers(listed: str) -> tuple[int, ...]:
 
 
 def _included(report: Report, is_fg5: bool) -> Included:
-    place = leading_numbers(re.sub(r"(?i)long:|elev:", " ", report.text("lat")))
-    latitude, longitude, elevation = place if len(place) == 3 else [None] * 3
+    latitude, longitude, elevation = report.place() or (None, None, None)
     pole = report.numbers("polar motion coord")
     polar_x, polar_y = pole if len(pole) == 2 else [None] * 2
     actual = report.number("actual height", "cm")
@@ -110,13 +120,18 @@ def _included(report: Report, is_fg5: bool) -> Included:
         polar_y=polar_y,
         wave_groups=report.wave_groups(),
         budget=_budget(report.uncertainties),
+        budget_factors=tuple(
+            (name, factor)
+            for name, label in [("tide", "earth tide factor"), ("ocean-load", "ocean load factor")]
+            for factor in leading_numbers(report.uncertainties.get(label, ""))[:1]
+        ),
     )
 
 
 def _budget(lines: dict[str, str]) -> tuple[tuple[str, float], ...]:
     """The lines in µGal, which leaves out factors and the rejection limit."""
     return tuple(
-        (label.removeprefix("average ").removesuffix(" uncertainty").replace(" ", "-"), abs(size))
+        (re.sub("^average (earth )?| uncertainty$", "", label).replace(" ", "-"), abs(size))
         for label, value in lines.items()
         for size in leading_numbers(value)[:1]
         if size and "al" in value.lower()  # the G of µGal may be half of a two-byte character

@@ -37,7 +37,8 @@ def test_a_report_is_read_whole():
         "normal_pressure": 950,
         "polar_x": 0.01,
         "polar_y": -0.38,
-        "budget": (("earth-tide", 0.04), ("laser", 0.05), ("system-type", 1.1), ("gradient", 0.6)),
+        "budget": (("tide", 0.04), ("laser", 0.05), ("system-type", 1.1), ("gradient", 0.6)),
+        "budget_factors": (("tide", 0.001),),
     }
     assert msgspec.json.decode(msgspec.json.encode(origin), type=Origin) == origin
 

@@ -1,109 +1,98 @@
 """Corrections that are added to each drop before rejection, in µGal."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 
-from gravimeter.core.corrections.included import Included as Included
+from gravimeter.core.corrections.choosing import choose
+from gravimeter.core.corrections.included import Included
+from gravimeter.core.corrections.kinds import CORRECTIONS, Values, date, fixed_pole
+from gravimeter.core.corrections.tables import Tables
 from gravimeter.core.results import EARLIEST, Provenance
 from gravimeter.settings import Station
 from gravimeter_kernels.codes import Flag
 from gravimeter_kernels.records import Drops, Floats, Groups, Ints
 
+__all__ = ["Corrector", "Included", "Terms"]
+
 # For each correction by name, what it adds to each drop; NaN where the drop lacks its input.
 Terms: TypeAlias = Mapping[str, Floats]
 
-ROTATION = 7.292115e-5  # rad/s
-EQUATORIAL_RADIUS = 6378136.0  # m
-PRESSURES = (300.0, 1200.0)  # hPa; anything else is a dead sensor, or another unit
-
-
-def normal_pressure(elevation: float) -> float:
-    """Of the standard atmosphere, in hPa."""
-    return 1013.25 * math.pow(1 - 0.0065 * elevation / 288.15, 5.2559)
-
-
-def polar_motion(latitude: float, longitude: float, x: float, y: float) -> float:
-    """The correction for a pole at (x, y) arcseconds."""
-    north, east = math.radians(latitude), math.radians(longitude)
-    pole = math.radians((x * math.cos(east) - y * math.sin(east)) / 3600)
-    return -1.164e8 * ROTATION**2 * EQUATORIAL_RADIUS * math.sin(2 * north) * pole
+# An input outside its range counts as missing. Times are Unix seconds up to the year 2286.
+# Pressures are hPa; any other is a dead sensor, or another unit.
+RANGES = {"time": (EARLIEST, 1e10), "pressure": (300.0, 1200.0)}
+POLE_WARNING = 45 * 86400.0  # s before the table's end: time to plan a visit to a remote station
+UPDATE_POLE = (
+    "run `pip install --upgrade astropy-iers-data`, or give a newer finals2000A.all as --pole-file"
+)
 
 
 class Corrector:
-    """The station's corrections, less those that are included already."""
+    """Turns an input's values into corrected ones: it takes terms out, and adds its own."""
 
-    def __init__(self, station: Station, included: Included) -> None:
-        place: tuple[Any, Any] = station.latitude, station.longitude
-        self._own: dict[str, Callable[[Drops], Floats]] = {}
-        self.height_cm = (
-            included.height_cm if "height" in included.corrections else station.measured_height
+    def __init__(self, station: Station, included: Included, tables: Tables) -> None:
+        choice = choose(station, included, tables)
+        self._included, self._kept = included, choice.kept
+        self._computed, self._heights = choice.computed, choice.heights
+        self._removed = [name for name in included.corrections if name not in choice.kept]
+        self._steps = [
+            (kind.name, kind.input, choice.computed[kind.name].compute)
+            for kind in CORRECTIONS
+            if kind.name in choice.computed
+        ]
+        self._pole = tables.pole_file if "polar" in choice.computed else None
+        self._series = tables.series if "series" in choice.computed else None
+        moved = [] if choice.heights.change is None else ["height"]
+        wanted = [*choice.kept, *choice.computed, *moved]
+        in_order = dict.fromkeys([*included.corrections, *wanted])
+
+        self.names = tuple(name for name in in_order if name in wanted)
+        """The names of all the corrections in a corrected value, a file's own included."""
+        self.height_cm = choice.heights.result
+        self.needs_time = bool({"tide", "ocean-load"} & {*choice.computed}) or bool(
+            self._pole or self._series
         )
-        if station.tide and "tide" not in included.corrections:
-            from gravimeter.core.tide import Tide  # loads pyerfa
-
-            tide = Tide(*place, station.elevation or 0.0)
-            self._own["tide"] = lambda drops: (
-                -tide(np.where(drops["time"] >= EARLIEST, drops["time"], np.nan))
-            )
-        if station.pressure and "pressure" not in included.corrections:
-            normal = normal_pressure(station.elevation or 0.0)
-            self._own["pressure"] = lambda drops: np.where(
-                (drops["pressure"] > PRESSURES[0]) & (drops["pressure"] < PRESSURES[1]),
-                station.admittance * (drops["pressure"] - normal),
-                np.nan,
-            )
-        if station.polar_x is not None and "polar" not in included.corrections:
-            polar = polar_motion(*place, station.polar_x, station.polar_y or 0.0)
-            self._own["polar"] = lambda drops: np.full(len(drops), polar)
-        # Values that were transferred move on only from the very height that they refer to.
-        if station.target_height is not None and self.height_cm == station.measured_height:
-            rise = station.target_height - (station.measured_height or 0.0)
-            self._own["height"] = lambda drops: np.full(len(drops), (station.gradient or 0) * rise)
-            self.height_cm = station.target_height
-        self.names = tuple(dict.fromkeys([*included.corrections, *self._own]))
-        """Of all the corrections in a corrected value, a file's own included."""
-        self.needs_time = "tide" in self._own
         """Whether a wrong clock gives a wrong value."""
-        wanted = {
-            "tide": station.tide,
-            "pressure": station.pressure,
-            "polar": station.polar_x is not None,
-            "height": station.target_height not in (None, self.height_cm),
-        }
-        skipped = [name for name in included.corrections if wanted.get(name)]
-        self.notes = []
-        """What the user should know about settings that were not applied."""
-        if skipped:
-            self.notes.append(f"it is corrected already, and not again, for: {', '.join(skipped)}")
-        if "height" in skipped and self.height_cm is not None:
-            self.notes.append(
-                f"to transfer them further, set --measured-height to their {self.height_cm:g} cm"
-            )
-        self.ineffective: tuple[str, ...] = ()
+        self.notes = choice.notes
+        """What the user should know about how the settings were applied."""
+        self.ineffective = choice.ineffective
         """The names of the settings that have no effect here."""
 
     def apply(self, drops: Drops, included: Terms) -> Terms:
         """Set each drop's `correction`. Return the terms of all `names`, a file's own included."""
-        terms = {name: included.get(name, np.zeros(len(drops))) for name in self.names}
-        drops["correction"] = 0.0
-        for name, compute in self._own.items():
-            term = compute(drops)
-            terms[name] = terms[name] + term
-            drops["correction"] += np.nan_to_num(term)
-        return terms
+        count = len(drops)
+        total: Values = 0.0
+        terms: dict[str, Values] = {name: included.get(name, 0.0) for name in self._kept}
+        for name in self._removed:
+            total = total - _known(included.get(name, 0.0))
+        inputs = (
+            {name: _input(drops[name], *RANGES[name]) for name in RANGES} if self._steps else {}
+        )
+        for name, field, compute in self._steps:
+            terms[name] = term = compute(inputs[field])
+            total = total + _known(term)
+        if self._heights.change is not None:
+            terms["height"] = terms.get("height", 0.0) + self._heights.change
+            total = total + self._heights.change
+        drops["correction"] = total
+        table = np.empty((len(terms), count))
+        for row, term in enumerate(terms.values()):
+            table[row] = term
+        return dict(zip(terms, table, strict=True))
 
     def complete(
         self, groups: Groups, bounds: Ints, drops: Drops, terms: Terms, values: Floats
     ) -> None:
         """Interpolate missing terms within each closed group, and set its `flags` and `lacking`."""
-        for name in self._own:
+        if self._pole and np.fmax.reduce(groups["end"]) > self._pole.times[-1]:
+            groups["flags"][groups["end"] > self._pole.times[-1]] |= Flag.POLE_OUTDATED
+        for name in self._computed:
             term = terms[name]
-            absent = np.isnan(term)
-            if not absent.any():
+            if not math.isnan(term.dot(term)):  # the quickest way to look for a NaN
                 continue
+            absent = np.isnan(term)
             counts = np.add.reduceat(absent, bounds[:, 0], dtype=np.int64)
             whole = counts == groups["n"]
             groups["lacking"][whole] |= 1 << self.names.index(name)
@@ -111,10 +100,80 @@ class Corrector:
             for i in np.flatnonzero((counts > 0) & ~whole):
                 places = np.arange(*bounds[i])
                 holes, known = places[absent[places]], places[~absent[places]]
+                if name == "series":  # nothing says what it did in a gap: those drops are invalid
+                    values[holes] = np.nan
+                    continue
                 term[holes] = np.interp(holes, known, term[known])
                 values[holes] += term[holes]
                 groups["flags"][i] |= Flag.INTERPOLATED
 
     def provenance(self, start: float, end: float, means: Mapping[str, float]) -> Provenance:
         """What an occupation's value rests on, given its period and each correction's mean."""
-        return Provenance(sources=dict.fromkeys(self.names, ""))
+        sources = {name: self._source(name) for name in self.names}
+        pole = None
+        if self._pole and not math.isnan(end):
+            pole = "measured" if end <= self._pole.measured_until else "predicted"
+            if end > self._pole.times[-1]:
+                sources["polar"] += f". Later drops have its last pole: {UPDATE_POLE}"
+        return Provenance(
+            sources=sources,
+            pole=pole,
+            effective_height_cm=self._heights.effective,
+            gradient=self._heights.gradient,
+            transfer=self._heights.transfer,
+            budget=self._budget(means),
+        )
+
+    def _source(self, name: str) -> str:
+        if name in self._computed:
+            return self._computed[name].source
+        own, included = "the file's own column", self._included
+        if name == "height" and self._heights.source:
+            return self._heights.source + (f", with {own}" if name in self._kept else "")
+        if name == "tide" and included.wave_groups:
+            return f"{own}, from {len(included.wave_groups)} wave groups"
+        if name == "pressure" and included.admittance is not None:
+            return f"{own}, from {included.admittance:g} µGal/hPa"
+        if name == "polar" and included.polar_x is not None and included.polar_y is not None:
+            return f"{own}, from {fixed_pole(included.polar_x, included.polar_y)}"
+        if name == "height" and included.gradient is not None:
+            return f"{own}, from {included.gradient:g} µGal/cm"
+        return own
+
+    def _budget(self, means: Mapping[str, float]) -> dict[str, float]:
+        """The input's own lines. Those that follow from a changed correction follow it."""
+        budget = dict(self._included.budget)
+        for name, factor in self._included.budget_factors:
+            if name not in self._kept:
+                budget[name] = factor * abs(means.get(name, 0.0))
+        if self._heights.gradient_share is not None:
+            budget["gradient"] = self._heights.gradient_share
+        return {name: size for name, size in budget.items() if size > 0}
+
+    def advice(self, now: float) -> str | None:
+        """What the operator of a running service should do, at this Unix time."""
+        if self._series and now > self._series.times[-1]:
+            return (
+                f"the series ended on {date(self._series.times[-1])}, so that later groups are"
+                " uncorrected: restart with a longer one, or give --series to a later replay"
+            )
+        if self._pole and now > self._pole.times[-1] - POLE_WARNING:
+            end = self._pole.times[-1]
+            ends = "ended" if now > end else "ends"
+            return f"the pole table {ends} on {date(end)}: {UPDATE_POLE}, and restart the service"
+        return None
+
+
+def _input(column: Floats, low: float, high: float) -> Values:
+    """The service mostly gets single drops, for which Python's floats are several times faster."""
+    if len(column) == 1:
+        value: float = column.item()
+        return value if low <= value <= high else math.nan
+    return np.where((column >= low) & (column <= high), column, np.nan)
+
+
+def _known(term: Values) -> Values:
+    """A missing term adds nothing for now."""
+    if isinstance(term, float):
+        return 0.0 if math.isnan(term) else term
+    return np.where(np.isnan(term), 0.0, term)
