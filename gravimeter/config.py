@@ -1,41 +1,97 @@
 """The configuration file: read it, and print it with comments."""
 
+import codecs
 import json
 import textwrap
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from gravimeter.errors import SettingsError, suggestion
-from gravimeter.settings import Settings, declared
+from gravimeter.errors import SettingsError, quoted, suggestion
+from gravimeter.settings import Settings, declared, in_section
 from gravimeter.settings.declaring import PATHS
+from gravimeter.settings.service import PROCEDURE
+
+STATIONS = "stations"  # the table that lists them, each as [stations.NAME]
+
+
+class _File(NamedTuple):
+    given: dict[str, Any]
+    stations: dict[str, dict[str, Any]]
+
+    def at(self, name: str) -> dict[str, Any]:
+        """With a listed station's settings. What [station] says of another site is left out."""
+        site = in_section("station", self.given).keys() - PROCEDURE
+        foreign = site if self.given.get("station") != name else set()
+        own = {key: value for key, value in self.given.items() if key not in foreign}
+        return own | self.stations.get(name, {}) | {"station": name}
 
 
 def given_settings(path: str | Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that the user gave, by name: those in the file, and over them the others."""
-    return {**(_read(path) if path else {}), **overrides}
+    file = _read(path)
+    name = overrides.get("station", file.given.get("station"))
+    is_listed = isinstance(name, str) and name in file.stations
+    return (file.at(name) if is_listed else file.given) | dict(overrides)
 
 
-def _read(path: str | Path) -> dict[str, Any]:
+def station_names(path: str | Path | None) -> list[str]:
+    return list(_read(path).stations)
+
+
+def listed_station(
+    path: str | Path | None, name: str, must_be_listed: bool = False
+) -> dict[str, Any] | None:
+    """The site's settings, if the file has them. A name that a list lacks may be misspelt."""
+    file = _read(path)
+    if name in file.stations or name == file.given.get("station"):
+        settings, own = in_section("station", file.at(name)), file.stations.get(name, {})
+        return {key: value for key, value in settings.items() if key not in PROCEDURE} | own
+    if file.stations and must_be_listed:
+        raise SettingsError(
+            f"{path} lists no station {quoted(name)}{suggestion(name, file.stations) or '.'}"
+            " Add it to the list, or give its settings as options"
+        )
+    return None
+
+
+def _read(path: str | Path | None) -> _File:
+    if not path:
+        return _File({}, {})
     try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        data = Path(path).read_bytes()
+        is_utf_16 = data.startswith(codecs.BOM_UTF16_LE)  # as PowerShell's > writes
+        document = tomllib.loads(data.decode("utf-16" if is_utf_16 else "utf-8-sig"))
     except OSError as error:
         raise SettingsError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None
-    given = {}
+    listed, given = document.pop(STATIONS, {}), dict[str, Any]()
+    if not isinstance(listed, dict) or not all(isinstance(each, dict) for each in listed.values()):
+        raise SettingsError(f"{path}: list each station in a section of its own, [stations.NAME]")
     for section, table in document.items():
         if not isinstance(table, dict):
             raise SettingsError(f"{path}: {_misplaced(section)}")
         if section not in Settings.__annotations__:
-            hint = suggestion(section, Settings.__annotations__)
+            hint = suggestion(section, [*Settings.__annotations__, STATIONS])
             raise SettingsError(f"{path}: there is no section {section!r}{hint}")
-        for name, value in table.items():
-            if name not in declared() or declared()[name].section != section:
-                raise SettingsError(f"{path}: {_misplaced(name)}")
-            is_path = declared()[name].metavar in PATHS and isinstance(value, str)
-            given[name] = str(Path(path).parent / Path(value).expanduser()) if is_path else value
+        given |= _section(path, section, table)
+    for name, table in listed.items():
+        if any(isinstance(value, dict) for value in table.values()):
+            raise SettingsError(
+                f'{path}: put a name with a dot in quotes, as [stations."{name}.1"]'
+            )
+    return _File(given, {name: _section(path, "station", table) for name, table in listed.items()})
+
+
+def _section(path: str | Path, section: str, table: dict[str, Any]) -> dict[str, Any]:
+    given = {}
+    for name, value in table.items():
+        if name not in declared() or declared()[name].section != section:
+            raise SettingsError(f"{path}: {_misplaced(name)}")
+        is_path = declared()[name].metavar in PATHS and isinstance(value, str)
+        given[name] = str(Path(path).parent / Path(value).expanduser()) if is_path else value
     return given
 
 
@@ -45,8 +101,8 @@ def _misplaced(name: str) -> str:
     return f"there is no setting {name!r}{suggestion(name, declared())}"
 
 
-def render(settings: Settings) -> str:
-    """A configuration file. Settings at their default are comments."""
+def render(settings: Settings, source: str | Path | None = None) -> str:
+    """A configuration file, with the stations that `source` lists. Defaults are comments."""
     lines = []
     for section, record in Settings.__annotations__.items():
         lines += [f"# {record.__doc__}", f"[{section}]", ""]
@@ -61,6 +117,11 @@ def render(settings: Settings) -> str:
             else:
                 lines.append(f"# {name} = {_toml(setting.example)}  # an example")
             lines.append("")
+    lines += ["# List the stations for `gravimeter occupy` so, with the keys of [station]:"]
+    lines += ["# [stations.Changping]", "# latitude = 40.2", ""]
+    for name, table in _read(source).stations.items():
+        pairs = (f"{key} = {_toml(value)}" for key, value in table.items())
+        lines += [f"[{STATIONS}.{_toml(name)}]", *pairs, ""]
     return "\n".join(lines)
 
 

@@ -9,8 +9,8 @@ from typing import Self
 import msgspec
 import zmq
 
-from gravimeter.client.connecting import Kind, connect, decode
-from gravimeter.errors import StoreChanged
+from gravimeter.client.connecting import Kind, Refused, connect, decode
+from gravimeter.errors import ServiceError, StoreChanged
 from gravimeter.protocol import endpoints
 from gravimeter.protocol.messages import (
     TOPICS,
@@ -29,7 +29,8 @@ BURST = 1000  # messages in one poll
 class Feed:
     """Stored groups come once each and in order; the other messages as they arrive.
 
-    A negative `since` starts that many groups before the last one.
+    A negative `since` starts that many groups before the last one. That is for a display, so it
+    also passes over groups that a damaged store has lost.
     """
 
     def __init__(
@@ -43,6 +44,9 @@ class Feed:
         self.endpoint, self.store, self.heard = endpoint, store, -math.inf
         self._last, self._asked = since, -math.inf
         self._latest: GroupMessage | None = None
+        self._may_skip = since < 0
+        self.refusal: str | None = None
+        """Why the service would not answer the last request for history."""
         self._wanted = b"group" in topics
         self._behind = self._wanted
         address = endpoints.parse(endpoint)
@@ -124,7 +128,12 @@ class Feed:
         return [message]
 
     def _turn_page(self, body: bytes) -> list[GroupMessage]:
-        page: Page = self._decode(body, Page)
+        try:
+            page = self._decode(body, Page)
+        except Refused as refusal:  # as while its store is being replaced; it is asked again
+            self.refusal = str(refusal)
+            return []
+        self.refusal = None
         self._require_same(page.store)
         if page.since > page.seq:
             raise StoreChanged(
@@ -137,9 +146,21 @@ class Feed:
         if last < 0:
             self._last = max(page.seq + last, 0)
         groups = [group for group in page.groups if (group.seq or 0) > self._last]
-        self._last, self._latest = self._last + len(groups), groups[-1] if groups else self._latest
+        if not self._may_skip:
+            groups = self._until_gap(groups)
+        if groups:
+            self._last, self._latest = groups[-1].seq or 0, groups[-1]
         self._behind = self._last < page.seq
         if self._last != last:
             self._asked = -math.inf
             self._ask()  # the next page travels while this one is used
         return groups
+
+    def _until_gap(self, groups: list[GroupMessage]) -> list[GroupMessage]:
+        if groups and groups[0].seq != self._last + 1:
+            resume = (groups[0].seq or 0) - 1
+            raise ServiceError(
+                f"{self.endpoint} cannot give the groups {self._last + 1} to {resume}: its store is"
+                f" damaged. To go on without them, subscribe with since={resume}"
+            )
+        return [group for seq, group in enumerate(groups, self._last + 1) if group.seq == seq]

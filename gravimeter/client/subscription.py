@@ -11,10 +11,12 @@ import zmq
 
 from gravimeter.client.connecting import connect, decode, no_answer
 from gravimeter.client.feed import Feed
-from gravimeter.errors import SettingsError
+from gravimeter.errors import ServiceError, SettingsError
 from gravimeter.protocol import endpoints
 from gravimeter.protocol.messages import GroupDrops, GroupMessage, Request, Status
 from gravimeter.settings import DEFAULT_ENDPOINT
+
+REFUSED = 60.0  # s for which a service may refuse its history, as while its store is replaced
 
 
 def subscribe(
@@ -38,7 +40,7 @@ def subscribe(
 
     def groups() -> Iterator[GroupMessage]:
         with Feed(endpoint, [b"group"], operator.index(since), store, keys) as feed:
-            waiting_since = time.monotonic()
+            waiting_since = served = time.monotonic()
             while True:
                 for message in feed.poll(min(patience, 0.5)):
                     if isinstance(message, GroupMessage) and message.stored:
@@ -46,6 +48,10 @@ def subscribe(
                         waiting_since = time.monotonic()
                 if time.monotonic() > max(waiting_since, feed.heard) + patience:
                     raise no_answer(endpoint, patience)
+                if not feed.refusal:
+                    served = time.monotonic()
+                elif time.monotonic() > served + min(patience, REFUSED):
+                    raise ServiceError(feed.refusal)
 
     return groups()
 

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 
 from gravimeter.core.results import EARLIEST, moment
 from gravimeter.errors import quoted
@@ -50,7 +50,9 @@ class Advisor:
         self._bad_in_a_row, self._last_bad = 0, (b"", "")
         self._unended_since = math.inf
         self._objection, self._dated_since = "", 0
-        self._say = Voice().say
+        self._say, self._doubts = Voice().say, Counter[str]()
+        self.notes: dict[str, str] = {}
+        """What the operator should know about the input, by topic."""
 
     def see(self, drops: Drops, damaged: Damaged, received: float) -> None:
         """One arrival, before any drop is stamped with the time it came."""
@@ -62,6 +64,16 @@ class Advisor:
         if damaged:
             line, reason = self._last_bad = damaged[-1]
             self._say("line", f"skipped {quoted(line)}: {reason}")
+
+    def see_doubts(self, doubts: list[wire.Doubt]) -> None:
+        for doubt in doubts:
+            self._doubts[doubt.field] += 1
+        for doubt in {doubt.field: doubt for doubt in doubts}.values():
+            self.notes[doubt.field] = self._say(
+                doubt.field,
+                f"{self._doubts[doubt.field]} drops were used without their {doubt.field}."
+                f" The last was {quoted(doubt.line)}: {doubt.reason}",
+            )
 
     def object_to_time(self, message: str) -> None:
         self._objection, self._dated_since = f"{message}. Until then, such times are not used", 0

@@ -12,9 +12,9 @@ from gravimeter import __version__, settings
 from gravimeter.core import drops as make
 from gravimeter.core.origin import Origin
 from gravimeter.core.setup import Setup, is_same_occupation
-from gravimeter.errors import SettingsError
+from gravimeter.errors import GravimeterError, SettingsError
 from gravimeter.readers.correction_files import prepare, read_files
-from gravimeter.settings import Settings
+from gravimeter.settings import Settings, Station
 from gravimeter.settings.service import PROCEDURE
 from gravimeter.store.reading import StoreReader
 from gravimeter.store.rows import Announcement, Entry, Epoch
@@ -41,13 +41,16 @@ class Conditions(NamedTuple):
     def at(self, given: dict[str, Any], contents: Mapping[str, bytes]) -> Self:
         """Move the configured conditions to the station that `gravimeter occupy` has given."""
         configured = self.settings.flat("station")
-        carried = {name: value for name, value in configured.items() if name in PROCEDURE}
+        carried = configured
+        if configured["station"] != given["station"]:
+            carried = {name: value for name, value in configured.items() if name in PROCEDURE}
+            carried["tide"] |= bool(configured["tide_groups"])  # the groups were the site's
         station = settings.build(carried | given).station
-        shared = carried.keys() - given.keys()
+        shared = {name for name in carried.keys() - given.keys() if carried[name]}
         known = {name: data for name, data in self.contents.items() if name in shared}
         return self._replace(
             settings=msgspec.structs.replace(self.settings, station=station),
-            contents=read_files(station) | known | dict(contents),
+            contents=read_files(station, {**known, **contents}),
             announcement=Announcement(given, configured),
         )
 
@@ -95,6 +98,18 @@ class Conditions(NamedTuple):
             elif (last.version, _as_stored(last)) == (epoch.version, _as_stored(epoch)):
                 return None
         return Entry(time.time(), closing, epoch=epoch, contents=self.contents)
+
+
+def stored_setup(epoch: Epoch, contents: Mapping[str, bytes]) -> Setup:
+    """Another version may have stored settings that this one refuses. That must not stop it."""
+    conditions = Conditions(epoch.built(), contents, epoch.origin)
+    try:
+        return conditions.setup()
+    except GravimeterError as error:
+        log.warning("drops that were stored earlier stay uncorrected: %s", error)
+        station = Station(station=conditions.settings.station.station)
+        bare = msgspec.structs.replace(conditions.settings, station=station)
+        return Conditions(bare, {}, epoch.origin).setup()
 
 
 def reduces_alike(earlier: Epoch, later: Epoch) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from gravimeter.errors import ServiceError, SettingsError
+from gravimeter.errors import GravimeterError, ServiceError, SettingsError
 from gravimeter.readers.correction_files import read_files
 from gravimeter.service.conditions import Conditions
 from gravimeter.service.health import Health
@@ -18,6 +18,7 @@ from gravimeter.service.history import History
 from gravimeter.service.inbox import Inbox
 from gravimeter.service.intake import Intake, LinkIntake
 from gravimeter.service.notify import notify
+from gravimeter.service.occupying import Answer, Wish, refusal
 from gravimeter.service.outlets import Outlets, checked_endpoint
 from gravimeter.service.precompile import Precompiler
 from gravimeter.service.recorder import Recorder
@@ -25,6 +26,7 @@ from gravimeter.service.replies import Replies
 from gravimeter.settings import Settings
 from gravimeter.store import files
 from gravimeter.store.journal import Journal
+from gravimeter.store.mailbox import Mailbox
 
 PULSE = 1.0  # s between statuses, and between attempts at a full disk
 TICK = 0.2  # s between looks at the store's files
@@ -55,6 +57,16 @@ class Service:
         self._next_tick = self._next_pulse = self._next_attempt = -math.inf
         self._shown: tuple[object, ...] = ()
 
+    def notes(self) -> list[str]:
+        """What the operator should know about the corrections."""
+        corrector = self.setup.corrector
+        return [note for note in (*corrector.notes, corrector.advice(time.time())) if note]
+
+    def check_station(self, name: str, config: str | Path) -> None:
+        """Raise what occupying it would."""
+        wish = Wish.of({"station": name}, is_listed=False).completed_from(config)
+        wish.granted(self._configured, self._configured).setup()
+
     def run(self) -> None:
         """Until SIGTERM or Ctrl-C."""
         for name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK"):
@@ -83,6 +95,7 @@ class Service:
         outlets.start(History(path, self._recorder.open_drops).serve)
         self._health = Health(journal, self._recorder, self._intake)
         self._adopt(conditions)
+        self._mailbox = stack.enter_context(contextlib.closing(Mailbox(path)))
         self._intake.start(journal.store)
         stack.enter_context(contextlib.closing(self._precompiler)).start()
         log.info("storing in %s, publishing on %s", path, self._options.publish)
@@ -95,6 +108,21 @@ class Service:
         if entry := conditions.entry_after(self._journal.epoch, is_announced):
             self._recorder.take(entry)
 
+    def _occupy(self, request: bytes) -> bytes:
+        previous = self._conditions.settings
+        try:
+            wish = msgspec.msgpack.decode(request, type=Wish).completed_from(self._config)
+            conditions = wish.granted(self._configured, self._conditions)
+            self._take(0)  # what has arrived was measured at the previous station
+            self._adopt(conditions, is_announced=True)
+        except (GravimeterError, msgspec.MsgspecError) as error:
+            return msgspec.msgpack.encode(refusal(error))
+        log.info("an occupation of %s begins", self.setup.station)
+        self._next_pulse = -math.inf
+        self._pulse()
+        is_stored = not self._journal.failure
+        return msgspec.msgpack.encode(Answer.of(self.setup, previous, True, is_stored))
+
     def _stop(self, *_: object) -> None:
         self._stopping = True
         self._inbox.wake()
@@ -105,6 +133,7 @@ class Service:
             self._next_tick = time.monotonic() + TICK
             self._journal.check()
             self._close_after_silence()
+            self._mailbox.serve(self._occupy)
         if self._journal.failure or not self._recorder.reducer:
             self._catch_up()
         self._pulse()

@@ -109,7 +109,7 @@ class Health:
         incident = self._journal.custody.incident
         if incident != self._incident[0]:
             self._incident = incident, time.monotonic()
-        outdated = None
+        outdated = setup.corrector.advice(time.time())
         return (
             (incident if time.monotonic() < self._incident[1] + INCIDENT else None)
             or self._intake.advisor.about_drops(setup.corrector.needs_time)
@@ -124,7 +124,7 @@ class Health:
             notes.append(journal.custody.incident)
         if journal.lost:
             notes.append(f"{journal.lost} drops were lost while the store could not be written")
-        return tuple(notes)
+        return (*notes, *self._intake.advisor.notes.values())
 
     def _tell_losses(self) -> None:
         for name, what in [

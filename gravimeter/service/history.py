@@ -8,6 +8,9 @@ from pathlib import Path
 import msgspec
 import zmq
 
+from gravimeter.core.drops import rows
+from gravimeter.core.results import REASONS
+from gravimeter.core.setup import Setup
 from gravimeter.errors import GravimeterError, ServiceError
 from gravimeter.protocol.endpoints import Socket
 from gravimeter.protocol.messages import (
@@ -16,9 +19,12 @@ from gravimeter.protocol.messages import (
     VERSION,
     DropMessage,
     GroupDrops,
+    GroupMessage,
     Refusal,
     Request,
 )
+from gravimeter.service.conditions import stored_setup
+from gravimeter.service.reducer import drop_message
 from gravimeter.store.reading import StoreReader
 
 PAGE_BYTES = 1 << 20  # a page of groups ends once it is past this
@@ -27,8 +33,10 @@ LONGEST_ENVELOPE = 8  # frames; each proxy on the way adds one
 
 
 class History:
-    def __init__(self, path: Path, open_drops: Callable[[], list[DropMessage]]) -> None:
+    def __init__(self, path: Path, open_drops: Callable[[], list[DropMessage] | None]) -> None:
+        """`open_drops` gives None until the kernels are loaded."""
         self._path, self._open_drops = path, open_drops
+        self._setups: dict[tuple[str, int], Setup] = {}
 
     def serve(self, socket: Socket) -> None:
         """Until the socket's context ends."""
@@ -49,15 +57,49 @@ class History:
             return msgspec.json.encode(Refusal(VERSION, str(error)))
 
     def _drops(self, store: StoreReader, seq: int, asked: Request) -> GroupDrops:
-        drops = [drop for drop in self._open_drops() if drop.seq == seq]
+        announced = self._open_drops()
+        if announced is None:
+            raise ServiceError("it is still starting; ask again once its status is `ready`")
+        drops = [drop for drop in announced if drop.seq == seq]
         last = store.last_group()[0]
         if seq <= last:
-            drops = _final_drops(store, seq)
+            drops = self._final_drops(store, seq)
         elif seq > last + 1 and not drops:
             raise ServiceError(f"there is no group {seq}: the last stored one is {last}")
         first = asked.since or 0
         page = drops[first : first + min(asked.limit, MOST_DROPS)]
         return GroupDrops(VERSION, store.id, seq, seq <= last, len(drops), page)
+
+    def _final_drops(self, store: StoreReader, seq: int) -> list[DropMessage]:
+        from gravimeter.core.judge import Provisional  # these load Numba
+        from gravimeter.core.published import reopen
+
+        stored = store.groups(max(seq - 2, 0), seq)
+        if [group.seq for group in stored] != [*range(max(seq - 1, 1), seq + 1)]:
+            raise ServiceError(f"the store is damaged at group {seq}")
+        last = stored[-1].last_drop
+        drops, terms, unused = store.drops(stored[0].last_drop if seq > 1 else 0, last)
+        group = msgspec.json.decode(stored[-1].json, type=GroupMessage)
+        terms = {name: term[~unused] for name, term in terms.items()}
+        setup = self._setup(store, stored[-1].settings)
+        closed = reopen([group], [last], drops[~unused], terms, setup)
+        messages = []
+        for index, drop in enumerate(rows(closed.drops)):
+            reason = REASONS[closed.reasons.item(index)] or None
+            value, lof = closed.values.item(index), closed.scores.item(index)
+            final = Provisional("rejected" if reason else "kept", reason, value, lof, group.mean)
+            messages.append(drop_message(drop, final, (seq, index + 1), stored=True))
+        return messages
+
+    def _setup(self, store: StoreReader, epoch_id: int) -> Setup:
+        """The latest is kept, since a large series takes seconds to read."""
+        key = store.id, epoch_id
+        if key not in self._setups:
+            epochs = [epoch for epoch in store.epochs() if epoch.id == epoch_id]
+            if not epochs:
+                raise ServiceError("the store has no settings for that group")
+            self._setups = {key: stored_setup(epochs[0], store.files(epochs[0]))}
+        return self._setups[key]
 
 
 def _groups(store: StoreReader, since: int, count: int) -> bytes:
@@ -72,7 +114,3 @@ def _groups(store: StoreReader, since: int, count: int) -> bytes:
             break
     page = {"version": VERSION, "store": store.id, "since": since, "seq": seq, "groups": groups}
     return msgspec.json.encode(page)
-
-
-def _final_drops(store: StoreReader, seq: int) -> list[DropMessage]:
-    raise ServiceError("not yet")

@@ -8,6 +8,7 @@ import numpy as np
 from gravimeter.core.origin import Origin
 from gravimeter.core.results import EARLIEST
 from gravimeter.parsing import wire
+from gravimeter.parsing.requirements import RECENT
 from gravimeter.parsing.times import Clock
 from gravimeter.service.advice import Advisor
 from gravimeter.service.inbox import Arrival, Inbox
@@ -77,6 +78,9 @@ class LinkIntake(Intake):
         )
 
     def start(self, store: StoreReader) -> None:
+        if self._decoder.conditions:  # one may compare with the median of recent drops
+            last = store.last_drop()
+            self._decoder.decode(store.lines(last - 2 * RECENT, last)[-RECENT:])
         self.link.start()
 
     def take(self, seconds: float) -> Iterator[tuple[Origin, Entry]]:
@@ -87,6 +91,8 @@ class LinkIntake(Intake):
         decoded = self._decoder.decode(arrival.lines)
         damaged = arrival.damaged + [(bad.line, bad.reason) for bad in decoded.bad]
         entry = self._entry(decoded.drops, decoded.lines, damaged, arrival.received)
+        if decoded.doubts:
+            self.advisor.see_doubts(decoded.doubts)
         if self._stamps:
             self._stamp(decoded.drops, arrival.received)
         return entry

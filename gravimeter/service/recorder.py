@@ -62,10 +62,10 @@ class Recorder:
             self._replies.acknowledge(entries)
         self._attempt(self._announce, entries[0], outcome, verdicts)
 
-    def open_drops(self) -> list[DropMessage]:
+    def open_drops(self) -> list[DropMessage] | None:
         """Safe in another thread."""
         reducer = self.reducer
-        return list(reducer.open_drops.values()) if reducer else []
+        return list(reducer.open_drops.values()) if reducer else None
 
     def close_group(self) -> None:
         """By a silence, which is stored so that a replay closes the group there too."""

@@ -2,7 +2,6 @@
 
 import bisect
 import contextlib
-import logging
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
@@ -12,11 +11,10 @@ from gravimeter.core import drops as make
 from gravimeter.core.describing import describe
 from gravimeter.core.results import Progress, moment
 from gravimeter.core.setup import Setup
-from gravimeter.errors import GravimeterError
 from gravimeter.protocol.messages import VERSION, DropMessage, GroupMessage
-from gravimeter.service.conditions import Conditions, reduces_alike
+from gravimeter.service.conditions import Conditions, reduces_alike, stored_setup
 from gravimeter.service.replies import key_of
-from gravimeter.settings import Result, Settings, Station
+from gravimeter.settings import Result, Settings
 from gravimeter.store.reading import PAGE, StoreReader
 from gravimeter.store.rows import Entry, Epoch, StoredGroup
 from gravimeter.store.writing import Reduced
@@ -31,7 +29,6 @@ Seat = tuple[int, int]  # the seq of a drop's group, and its place in that group
 
 _PLAIN = Conditions(Settings(), {})  # until the first epoch
 
-log = logging.getLogger(__name__)
 encode = msgspec.json.Encoder().encode
 _decode_group = msgspec.json.Decoder(GroupMessage).decode
 
@@ -61,7 +58,9 @@ class Reducer:
         stored = store.groups(max(seq - 1, 0), seq)
         epochs = [epoch for epoch in store.epochs() if epoch.first_drop <= self.last_drop]
         self.epoch = epochs[-1] if epochs else None
-        self.setup = _setup(self.epoch, store.files(self.epoch)) if self.epoch else _PLAIN.setup()
+        self.setup = (
+            stored_setup(self.epoch, store.files(self.epoch)) if self.epoch else _PLAIN.setup()
+        )
         self.pipeline = new_pipeline(self.setup)
         recent = store.drops_before(self.last_drop, REMEMBERED_DROPS)
         self.pipeline.resume(seq, store.state("snapshot") or b"", recent)
@@ -87,7 +86,7 @@ class Reducer:
     def enter(self, epoch: Epoch, contents: Mapping[str, bytes]) -> None:
         """Reduce what follows under this epoch."""
         if epoch.begins_occupation or not self.epoch or not reduces_alike(self.epoch, epoch):
-            self.setup = _setup(epoch, contents)
+            self.setup = stored_setup(epoch, contents)
             self.pipeline.change(self.setup, epoch.begins_occupation)
         if epoch.begins_occupation:
             self._begin_occupation()
@@ -181,18 +180,6 @@ class Reducer:
         latest = max(self._rows, key=self._rows.__getitem__)
         highest = max(self.open_drops, key=lambda seat: (self.open_drops[seat].drop or 0, seat))
         return all(self.open_drops[seat].verdict != "rejected" for seat in (latest, highest))
-
-
-def _setup(epoch: Epoch, contents: Mapping[str, bytes]) -> Setup:
-    """Another version may have stored settings that this one refuses. That must not stop it."""
-    conditions = Conditions(epoch.built(), contents, epoch.origin)
-    try:
-        return conditions.setup()
-    except GravimeterError as error:
-        log.warning("drops that were stored earlier stay uncorrected: %s", error)
-        station = Station(station=conditions.settings.station.station)
-        bare = msgspec.structs.replace(conditions.settings, station=station)
-        return Conditions(bare, {}, epoch.origin).setup()
 
 
 def drop_message(drop: Drop, judged: "Provisional", seat: Seat | None, stored: bool) -> DropMessage:

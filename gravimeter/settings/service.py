@@ -18,12 +18,19 @@ class Service(Struct, frozen=True):
     source: Annotated[
         str | None,
         about(
-            "A serial device, a pyserial URL, or the instrument's ZMQ PUB endpoint.", "/dev/ttyUSB0"
+            "Where the drops come from: a serial port, a pyserial URL, the instrument's ZMQ PUB"
+            " endpoint, or a file or folder that is still being written.",
+            "/dev/ttyUSB0",
+            metavar="SOURCE",
         ),
     ] = None
-    baud: Annotated[int, between(50, 20_000_000), about("The serial port's speed.")] = 115200
+    baud: Annotated[
+        int, between(50, 20_000_000), about("The serial port's speed, in bits a second.")
+    ] = 115200
     framing: Annotated[
-        str, Meta(pattern="^[5-8][NEOMS][12]$"), about("Its data bits, parity and stop bits.")
+        str,
+        Meta(pattern="^[5-8][NEOMS][12]$"),
+        about("The serial port's data bits, parity and stop bits."),
     ] = "8N1"
     dtr: Annotated[
         bool | None,
@@ -39,23 +46,26 @@ class Service(Struct, frozen=True):
         bool, about("Answer the instrument on its link, with $ACK and $GRP frames.")
     ] = False
     silence: Annotated[
-        float, Meta(gt=0), about("Seconds without a drop, with the link up, that close a group.")
+        float,
+        Meta(gt=0),
+        about("Close the open group when the link is up but no drop comes for so many seconds."),
     ] = 600.0
     store: Annotated[
         str | None,
         about(
-            "The SQLite file. Unset: drops.sqlite in the user's data folder.",
+            "The SQLite file for drops and results. Without it, drops.sqlite in the user's data"
+            " folder is used.",
             "drops.sqlite",
             metavar="FILE",
         ),
     ] = None
-    publish: Annotated[str, about("The ZMQ endpoint for results; history is on the next port.")] = (
-        DEFAULT_ENDPOINT
-    )
+    publish: Annotated[
+        str, about("The ZMQ endpoint for results. History is served on the next port.")
+    ] = DEFAULT_ENDPOINT
     keys: Annotated[
         str | None,
         about(
-            "The folder made by `gravimeter keys`. Needed to publish beyond loopback.",
+            "The folder made by `gravimeter keys`. It is needed to publish to other machines.",
             "keys",
             metavar="FOLDER",
         ),

@@ -42,7 +42,7 @@ def connect_to_read(path: Path) -> sqlite3.Connection:
         return connection
     except sqlite3.Error as error:
         connection.close()
-        if is_damage(error) or _code(error) == sqlite3.SQLITE_BUSY:
+        if is_damage(error) or is_busy(error):
             raise
     # SQLite could not make the file in which connections share the log's index. So no service has
     # the store open, and this connection can do without locks and keep the index to itself.
@@ -62,7 +62,7 @@ def take_lock(path: Path, patience: float = LOCK_PATIENCE) -> sqlite3.Connection
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
     except sqlite3.Error as error:
         lock.close()
-        if _code(error) == sqlite3.SQLITE_BUSY:
+        if is_busy(error):
             raise InUse(f"the store {path} is in use by another service") from None
         raise
     return lock
@@ -79,6 +79,10 @@ def set_aside(path: Path, why: str) -> str:
 
 def is_damage(error: Exception) -> bool:
     return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_busy(error: Exception) -> bool:
+    return _code(error) == sqlite3.SQLITE_BUSY
 
 
 def is_lack_of_room(error: Exception, path: Path) -> bool:
