@@ -15,6 +15,7 @@ BEYOND_NOISE = 8.0  # uncertainties of the difference, so that chance never make
 # Where the group means are themselves wild, a move must stand out from them too: by this many times
 # the lower quartile of their differences, which is 0.45 σ of one mean. That needs a few groups.
 BEYOND_USUAL, FEWEST_FOR_USUAL = 25.0, 7
+LEVEL_FROM = 5  # groups on each side of a jump, whose medians say if the level really moved
 FEWEST_KEPT = 5  # drops; a smaller group's uncertainty says too little
 
 
@@ -66,26 +67,29 @@ def _find_moves(groups: Groups) -> tuple[list[int], list[int]]:
         return [], []
     if len(means) >= FEWEST_FOR_USUAL:
         least = max(MOVED, BEYOND_USUAL * float(np.quantile(np.abs(steps), 0.25)))
-    jumps = (np.flatnonzero(is_far(steps, np.hypot(errors[1:], errors[:-1]), least)) + 1).tolist()
+    # Runs are cut at half the limit, so that a change near the limit is cut at both of its ends.
+    is_jump = is_far(2 * steps, np.hypot(errors[1:], errors[:-1]), least)
+    jumps = (np.flatnonzero(is_jump) + 1).tolist()
     runs = [range(*ends) for ends in zip([0, *jumps], [*jumps, len(means)], strict=True)]
     fewest = min(max(map(len, runs)), 2)  # a lone group is a level only if there is nothing better
 
-    def is_at(home: int | None, group: int) -> bool:
-        if home is None or group >= len(means):
-            return False
-        return not is_far(means[group] - means[home], np.hypot(errors[group], errors[home]), least)
+    def is_at(home: range, run: range) -> bool:
+        before, after = home[-LEVEL_FROM:], run[:LEVEL_FROM]
+        distance = np.median(means[after]) - np.median(means[before])
+        return not is_far(distance, np.hypot(errors[after[0]], errors[before[-1]]), least)
 
     moves: list[int] = []
     strays: list[int] = []
-    home = None  # the latest group at the occupation's level
-    for run in runs:
-        if is_at(home, run.start):
-            home = run[-1]
-        elif len(run) >= LASTING or (len(run) >= fewest and not is_at(home, run.stop)):
-            moves += [] if home is None else [int(shown[run.start])]
-            home = run[-1]
+    home = next(run for run in runs if len(run) >= fewest)  # the latest at the occupation's level
+    for run, following in zip(runs, [*runs[1:], None], strict=True):
+        returns = following and is_at(home, following)
+        if run == home or is_at(home, run):
+            home = run
+        elif len(run) >= LASTING or (len(run) >= fewest and not returns):
+            moves.append(int(shown[run.start]))
+            home = run
         else:
-            strays += shown[run.start : run.stop].tolist()
+            strays += shown[run].tolist()
     return moves, strays
 
 

@@ -76,7 +76,6 @@ class Provenance(Struct, frozen=True):
     transfer: float | None = None
     """What the value gained from the effective height to the height that it refers to."""
     gradient: float | None = None
-    """In µGal/cm, between the effective height and the height that the value refers to."""
     budget: dict[str, float] = {}
     """The standard uncertainties that the input or the station's settings give, by name."""
 
@@ -108,15 +107,24 @@ class AllanPoint(Struct, frozen=True):
     pairs: int
 
 
-class Campaign(Struct, frozen=True):
+class Term(Struct, frozen=True):
+    """One correction in a result."""
+
+    name: str
+    mean: float | None
+    """What it added to the value."""
+    source: str
+
+
+class Campaign(Struct, frozen=True, kw_only=True):
     """The result of many groups. See docs/campaigns.md for the definitions."""
 
-    mean: float | None
-    scatter: float | None
-    precision: float | None
-    uncertainty: float | None
-    total_uncertainty: float | None
-    budget: dict[str, float]
+    mean: float | None = None
+    scatter: float | None = None
+    precision: float | None = None
+    uncertainty: float | None = None
+    total_uncertainty: float | None = None
+    budget: dict[str, float] = {}
     n_groups: int
     n_used: int
     n_drops: int
@@ -129,3 +137,42 @@ class Campaign(Struct, frozen=True):
     left_out: tuple[LeftOut, ...]
     steps: tuple[Step, ...]
     allan: tuple[AllanPoint, ...]
+    station: str | None
+    meter: str | None
+    mode_separation: float | None = None
+    terms: tuple[Term, ...] = ()
+    pole: str | None = None
+    effective_height_cm: float | None = None
+    mean_at_effective_height: float | None = None
+
+
+class Occupation(Campaign, frozen=True, kw_only=True):
+    """The result of one set-up of the instrument over one mark."""
+
+    number: int
+    """From 1, in time order."""
+    first_seq: int
+    last_seq: int
+    moved: bool
+    """Whether it began because the level moved, although no input said so."""
+    reached: bool | None
+    """Whether it meets the target uncertainty; None if there is none."""
+    doubts: tuple[str, ...]
+
+
+class Trend(Struct, frozen=True):
+    """A straight line through a station's occupations."""
+
+    per_year: float
+    uncertainty: float
+    epoch: datetime
+    """The occupations' weighted mean time."""
+    mean: float
+    """The line's value then."""
+
+
+class Combined(Campaign, frozen=True, kw_only=True):
+    """The result of several occupations of one station, at one height."""
+
+    occupations: tuple[int, ...]
+    trend: Trend | None

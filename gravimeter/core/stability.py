@@ -1,57 +1,64 @@
 """Allan deviation: of the drops within groups, and of the group means."""
 
-from collections.abc import Iterator
+import itertools
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gravimeter.core.pipeline import Closed
 from gravimeter.core.results import AllanPoint
-from gravimeter_kernels.allan import add_differences
-from gravimeter_kernels.records import Floats, Groups
+from gravimeter.core.steps import LONG_PAUSE
+from gravimeter_kernels.allan import sum_differences
+from gravimeter_kernels.records import Codes, Floats, Groups, Ints
 
-LEVELS = 17  # enough for the largest group
 FEWEST_PAIRS = 3
-PAUSE = 3.0  # usual spacings; no average reaches across a longer one
 
 
-class Stability:
-    """Gathers sums as groups close, so that no drop needs keeping."""
-
-    def __init__(self) -> None:
-        self._squares, self._pairs = np.zeros(LEVELS), np.zeros(LEVELS, np.int64)
-
-    def add(self, closed: Closed) -> None:
-        add_differences(closed.values, closed.reasons, closed.bounds, self._squares, self._pairs)
-
-    def deviations(self, used: Groups) -> Iterator[AllanPoint]:
-        several = used[used["n"] > 1]
-        interval = _usual((several["end"] - several["start"]) / (several["n"] - 1))
-        for level in np.flatnonzero(self._pairs >= FEWEST_PAIRS).tolist():
-            yield _point("drops", 2**level, interval, self._squares[level], self._pairs[level])
-        yield from _of_groups(used)
+def allan_sums(values: Floats, skipped: Codes, bounds: Ints) -> Floats:
+    """A row for each stretch of values, and a column for averages of 1, 2, 4, ... of them."""
+    longest = int(np.diff(bounds).max())
+    squares = np.empty((len(bounds), max(longest.bit_length() - 1, 1)))
+    sum_differences(values, skipped, bounds, squares)
+    return squares
 
 
-def _of_groups(groups: Groups) -> Iterator[AllanPoint]:
-    """The overlapping estimate."""
+def deviations(groups: Groups, sums_of_drops: Floats) -> Iterator[AllanPoint]:
+    """`sums_of_drops` are the `allan_sums` of these groups' kept drops."""
+    several = groups[groups["n"] > 1]
+    interval = _usual((several["end"] - several["start"]) / (several["n"] - 1))
+    yield from _points("drops", sums_of_drops, groups["n_kept"], interval)
+
     spacings = np.abs(np.diff(groups["start"]))
-    spacing, count = _usual(spacings), 1
-    stretch = np.cumsum(np.r_[0, spacings > PAUSE * (spacing or np.inf)])
-    sums = np.cumsum(np.r_[0.0, groups["mean"] - groups["mean"][:1]])
-    while 2 * count <= len(groups):
-        means = (sums[count:] - sums[:-count]) / count
-        unbroken = stretch[2 * count - 1 :] == stretch[: 1 - 2 * count]
-        differences = (means[count:] - means[:-count])[unbroken]
-        if len(differences) >= FEWEST_PAIRS:
-            yield _point("groups", count, spacing, np.square(differences).sum(), len(differences))
-        count *= 2
+    spacing = _usual(spacings)
+    pauses = np.flatnonzero(spacings > LONG_PAUSE * (spacing or np.inf)) + 1
+    bounds = np.column_stack([np.r_[0, pauses], np.r_[pauses, len(groups)]])  # none spans a pause
+    sums = allan_sums(groups["mean"] - groups["mean"][0], np.zeros(len(groups), np.uint8), bounds)
+    yield from _points("groups", sums, np.diff(bounds).ravel(), spacing)
+
+
+def pooled(points: Iterable[AllanPoint]) -> Iterator[AllanPoint]:
+    """One point for each kind and count, from those of several occupations."""
+
+    def kind(point: AllanPoint) -> tuple[str, int]:
+        return point.of, point.count
+
+    for (of, count), found in itertools.groupby(sorted(points, key=kind), kind):
+        alike = list(found)
+        pairs = sum(point.pairs for point in alike)
+        variance = sum(point.pairs * point.deviation**2 for point in alike) / pairs
+        tau = _usual(np.array([point.tau or 0.0 for point in alike]))
+        yield AllanPoint(of, count, tau, math.sqrt(variance), pairs)
+
+
+def _points(of: str, sums: Floats, counts: Ints, interval: float | None) -> Iterator[AllanPoint]:
+    for level, squares in enumerate(sums.T):
+        known = np.isfinite(squares)  # a damaged store may have lost a group's drops
+        pairs = int(np.maximum((counts[known] >> level) - 1, 0).sum())
+        if pairs >= FEWEST_PAIRS:
+            deviation = math.sqrt(squares[known].sum() / pairs / 2)
+            yield AllanPoint(of, 2**level, interval and 2**level * interval, deviation, pairs)
 
 
 def _usual(intervals: Floats) -> float | None:
     known = intervals[intervals > 0]
     return float(np.median(known)) if len(known) else None
-
-
-def _point(of: str, count: int, interval: float | None, squares: float, pairs: int) -> AllanPoint:
-    return AllanPoint(
-        of, count, interval and count * interval, float(squares / pairs / 2) ** 0.5, int(pairs)
-    )

@@ -1,4 +1,4 @@
-"""Sums for the Allan variance of the kept drops within groups."""
+"""Sums for the Allan variance, of drops within groups and of group means alike."""
 
 import numpy as np
 
@@ -7,24 +7,22 @@ from gravimeter_kernels.records import Codes, Floats, Ints
 
 
 @entry
-def add_differences(
-    values: Floats, reasons: Codes, bounds: Ints, squares: Floats, pairs: Ints
-) -> None:
-    """At each level j, add up the squared differences between adjacent means of 2**j drops."""
+def sum_differences(values: Floats, skipped: Codes, bounds: Ints, squares: Floats) -> None:
+    """Sum the squared differences between adjacent means of 2**j values, which do not overlap.
+
+    `squares[i, j]` gets that sum for the i-th stretch in `bounds`, without the skipped values.
+    """
     means = np.empty(len(values))
-    for group in range(len(bounds)):
+    for stretch in range(len(bounds)):
         count = 0
-        for place in range(bounds[group, 0], bounds[group, 1]):
+        for place in range(bounds[stretch, 0], bounds[stretch, 1]):
             means[np.uint64(count)] = values[np.uint64(place)]
-            count += not reasons[np.uint64(place)]
-        for level in range(len(squares)):
-            if count < 2:
-                break
+            count += not skipped[np.uint64(place)]
+        for level in range(squares.shape[1]):
             total = 0.0
             for i in range(count - 1):
                 total += (means[i + 1] - means[i]) * (means[i + 1] - means[i])
-            squares[level] += total
-            pairs[level] += count - 1
+            squares[stretch, level] = total
             count //= 2
             for i in range(count):
                 means[i] = (means[2 * i] + means[2 * i + 1]) / 2
