@@ -14,6 +14,7 @@ __all__ = [
     "GravimeterError",
     "Group",
     "InputError",
+    "Occupation",
     "Reduction",
     "Reductions",
     "Replay",
@@ -23,6 +24,7 @@ __all__ = [
     "StoreChanged",
     "earth_tide",
     "lof",
+    "ocean_loading",
     "reduce_group",
     "reduce_groups",
     "replay",
@@ -33,9 +35,9 @@ __all__ = [
 if TYPE_CHECKING:
     from gravimeter.client.subscription import subscribe
     from gravimeter.core.rejection import Reduction, Reductions, reduce_group, reduce_groups
-    from gravimeter.core.results import Campaign, Group
+    from gravimeter.core.results import Campaign, Group, Occupation
     from gravimeter.core.scores import lof
-    from gravimeter.core.tide import earth_tide
+    from gravimeter.readers.tides import earth_tide, ocean_loading
     from gravimeter.recorded.replay import Replay, replay
     from gravimeter.screening.rows import Screening, screen
 else:
@@ -43,9 +45,9 @@ else:
     _HOMES = {
         "client.subscription": ("subscribe",),
         "core.rejection": ("Reduction", "Reductions", "reduce_group", "reduce_groups"),
-        "core.results": ("Campaign", "Group"),
+        "core.results": ("Campaign", "Group", "Occupation"),
         "core.scores": ("lof",),
-        "core.tide": ("earth_tide",),
+        "readers.tides": ("earth_tide", "ocean_loading"),
         "recorded.replay": ("Replay", "replay"),
         "screening.rows": ("Screening", "screen"),
     }

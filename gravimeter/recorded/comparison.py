@@ -6,16 +6,15 @@ import msgspec
 import numpy as np
 
 from gravimeter.core import drops as make
-from gravimeter.core.campaign import combine
-from gravimeter.core.judge import summarise
+from gravimeter.core.campaign import survey
+from gravimeter.core.judge import Judge, summarise
+from gravimeter.core.ledger import Entries
 from gravimeter.core.pipeline import Closed
-from gravimeter.core.rejection import rule
 from gravimeter.core.results import REASONS, Campaign
-from gravimeter.core.setup import Setup
-from gravimeter.core.stability import Stability
+from gravimeter.core.setup import Setup, is_same_occupation
 from gravimeter.recorded.replay import Observer, Replay
-from gravimeter.settings import METHODS, Settings
-from gravimeter_kernels.codes import COLUMNS, FLAGS, N_KEPT, NONE, Flag, Reason
+from gravimeter.settings import METHODS, Rejection, Settings
+from gravimeter_kernels.codes import NONE, Reason
 from gravimeter_kernels.records import GROUP, Groups, Ints
 
 VENDOR = "vendor"
@@ -30,6 +29,8 @@ class Outcome(msgspec.Struct, frozen=True):
     precision: float | None
     uncertainty: float | None
     n_used: int
+    occupation: int | None
+    """Its number, where the campaign has no one value."""
 
 
 class Disagreement(msgspec.Struct, frozen=True):
@@ -51,75 +52,93 @@ class Comparison(msgspec.Struct, frozen=True):
     disagreements: list[Disagreement]
 
 
+class Rejudge:
+    """Gives a replay's groups the statistics that another method would."""
+
+    def __init__(self, method: str) -> None:
+        self._method, self._judge = method, Judge(Rejection(method))
+        self._setup: Setup | None = None
+
+    def groups(self, closed: Closed, setup: Setup) -> Groups:
+        before, self._setup = self._setup, setup
+        if setup is not before:
+            rejection = setup.settings.rejection
+            self._judge.configure(msgspec.structs.replace(rejection, method=self._method))
+            if before and not is_same_occupation(before.conditions, setup.conditions):
+                self._judge.forget()
+        groups = closed.groups.copy()
+        if setup.settings.rejection.method != self._method:
+            self._judge.conclude(groups, closed.bounds, closed.drops, closed.values)
+        return groups
+
+
 def rejudged(closed: Closed, used: Settings, method: str) -> Groups:
-    """The closed groups, with the statistics that another method gives."""
-    chosen = rule(**{**used.flat("rejection"), "method": method})
-    summaries = chosen.judge(closed.values, closed.bounds, closed.drops["drop"])[2].reshape(
-        -1, COLUMNS
-    )
     groups = closed.groups.copy()
-    for column, name in enumerate(("mean", "scatter", "precision", "uncertainty")):
-        groups[name] = summaries[:, column]
-    groups["n_kept"] = summaries[:, N_KEPT]
-    groups["flags"] = groups["flags"] & ~Flag.TWO_LEVELS | summaries[:, FLAGS].astype(int)
+    Judge(Rejection(method)).conclude(groups, closed.bounds, closed.drops, closed.values)
     return groups
 
 
 class Comparer(Observer):
     def __init__(self) -> None:
-        self.groups = {method: bytearray() for method in METHODS}
-        self._vendor = bytearray()
+        self._judges = {method: Rejudge(method) for method in METHODS}
+        self._tables = {method: bytearray() for method in (*METHODS, VENDOR)}
         self._disagreements: list[Disagreement] = []
         self._count: int | None = None
 
     def closed(self, closed: Closed, setup: Setup) -> None:
-        self._used = used = setup.settings
-        for method, table in self.groups.items():
-            table += rejudged(closed, used, method).tobytes()
+        for method, judge in self._judges.items():
+            self._tables[method] += judge.groups(closed, setup).tobytes()
         theirs = closed.drops["vendor"]
         if (theirs == NONE).all():
             return
-        groups = closed.groups.copy()
-        summarise(groups, closed.bounds, closed.values, (theirs == 1).astype(np.uint8))
-        self._vendor += groups.tobytes()
+        groups, is_invalid = closed.groups.copy(), closed.reasons == Reason.INVALID
+        summarise(groups, closed.bounds, closed.values, ((theirs == 1) | is_invalid).view(np.uint8))
+        self._tables[VENDOR] += groups.tobytes()
         differing = np.flatnonzero((theirs != NONE) & ((closed.reasons > 0) != (theirs == 1)))
         self._count = (self._count or 0) + len(differing)
-        self._disagreements += self._describe(
-            closed, differing[: MOST_LISTED - len(self._disagreements)]
-        )
-
-    def _describe(self, closed: Closed, places: Ints) -> Iterator[Disagreement]:
-        for place in places:
-            group = closed.groups[np.searchsorted(closed.bounds[:, 1], place, "right")]
-            reason = closed.reasons[place]
-            ours = f"rejected ({REASONS[reason]})" if reason else Reason.KEPT.label
-            yield Disagreement(
-                int(group["seq"]), int(group["group"]), int(closed.drops["drop"][place]),
-                float(closed.values[place] - group["mean"]), ours, "kept" if reason else "rejected",
-            )  # fmt: skip
-
-    def tables(self) -> dict[str, Groups]:
-        """Each method's groups; the vendor's too, if it judged them all."""
-        tables = dict(self.groups)
-        if len(self._vendor) == len(tables["lof"]):
-            tables[VENDOR] = self._vendor
-        return {method: make.from_bytes(groups, GROUP) for method, groups in tables.items()}
+        room = MOST_LISTED - len(self._disagreements)
+        self._disagreements += _describe(closed, differing[:room])
 
     def result(self, replay: Replay) -> Comparison:
-        outcomes = [
-            _outcome(method, combine(groups, replay.setups, self._used.campaign, Stability()))
-            for method, groups in self.tables().items()
-        ]
+        """The vendor has a row only if it judged every group."""
+        outcomes = []
+        for method, table in self._tables.items():
+            groups: Groups = make.from_bytes(table, GROUP)
+            if len(groups) < len(replay.records):
+                continue
+            found = survey(
+                Entries.bare(groups), replay.placement, replay.setups, replay.campaign_settings
+            )
+            if replay.mean is None and len(replay.occupations) > 1:
+                outcomes += [_outcome(method, each, each.number) for each in found.occupations]
+            else:
+                outcomes.append(_outcome(method, found.campaign, None))
+        outcomes.sort(key=lambda outcome: outcome.occupation or 0)
         return Comparison(outcomes, self._count, self._disagreements)
 
 
-def _outcome(method: str, result: Campaign) -> Outcome:
+def _describe(closed: Closed, places: Ints) -> Iterator[Disagreement]:
+    groups = make.rows(closed.groups[np.searchsorted(closed.bounds[:, 1], places, "right")])
+    for place, group in zip(places.tolist(), groups, strict=True):
+        reason = closed.reasons[place]
+        yield Disagreement(
+            seq=group.seq,
+            group=group.group,
+            drop=int(closed.drops["drop"][place]),
+            residual=float(closed.values[place] - group.mean),
+            ours=f"rejected ({REASONS[reason]})" if reason else Reason.KEPT.label,
+            vendor="kept" if reason else "rejected",
+        )
+
+
+def _outcome(method: str, result: Campaign, occupation: int | None) -> Outcome:
     return Outcome(
-        method,
-        result.n_drops - result.n_kept,
-        result.mean,
-        result.scatter,
-        result.precision,
-        result.uncertainty,
-        result.n_used,
+        method=method,
+        rejected=result.n_drops - result.n_kept,
+        mean=result.mean,
+        scatter=result.scatter,
+        precision=result.precision,
+        uncertainty=result.uncertainty,
+        n_used=result.n_used,
+        occupation=occupation,
     )

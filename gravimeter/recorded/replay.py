@@ -1,5 +1,6 @@
-"""Run recorded drops through the pipeline."""
+"""Reduce recorded drops to groups, occupations and a campaign."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,31 +10,23 @@ import numpy as np
 
 from gravimeter import __version__, settings
 from gravimeter.config import given_settings
-from gravimeter.core import drops as make
-from gravimeter.core.campaign import combine
-from gravimeter.core.corrections import Corrector, Terms
+from gravimeter.core import moves
+from gravimeter.core.campaign import survey
 from gravimeter.core.describing import describe
-from gravimeter.core.origin import Origin
-from gravimeter.core.pipeline import Closed, Pipeline
-from gravimeter.core.results import Campaign, Group
-from gravimeter.core.setup import Setup
-from gravimeter.core.stability import Stability
-from gravimeter.errors import InputError, quoted
-from gravimeter.parsing import units
-from gravimeter.readers import inputs
-from gravimeter.readers.batches import Batch, Source
-from gravimeter.readers.correction_files import prepare
-from gravimeter.settings import Settings
-from gravimeter_kernels.records import GROUP, REJECTED, Drops, Groups, Rejections
+from gravimeter.core.moves import Placement
+from gravimeter.core.results import Group
+from gravimeter.errors import InputError
+from gravimeter.readers import inputs, stored
+from gravimeter.readers.batches import Source
+from gravimeter.recorded.observers import Observer, Spool
+from gravimeter.recorded.reducing import Reducer
+from gravimeter.recorded.selection import Selection
+from gravimeter.recorded.stores import Outline, StoreReplay
+from gravimeter_kernels.records import Bools, Ints
+
+__all__ = ["Observer", "Replay", "replay", "run"]
 
 PAGE = 2000  # groups described at a time
-
-
-class Observer:
-    """Sees a replay's drops go by, since they are not kept."""
-
-    def closed(self, closed: Closed, setup: Setup) -> None:
-        """Groups closed."""
 
 
 class Replay:
@@ -41,28 +34,59 @@ class Replay:
 
     def __init__(
         self,
-        campaign: Campaign,
-        records: Groups,
-        rejected: Rejections,
-        setups: Sequence[Setup],
+        reducer: Reducer,
         sources: Sequence[Source],
-        used: Sequence[Settings],
-        repeated: int,
+        last_rows: Sequence[int],
+        selection: Selection | None,
+        outline: Outline | None,
     ) -> None:
-        self.campaign, self.inputs, self.version = campaign, sources, __version__
-        self.mean, self.scatter = campaign.mean, campaign.scatter
-        self.precision, self.uncertainty = campaign.precision, campaign.uncertainty
-        self.records, self.setups, self._rejected = records, setups, rejected
-        self.repeated = repeated
-        self.settings = used[-1].reducing() | used[-1].flat("campaign")
-        self.earlier_settings = [earlier.reducing() for earlier in used[:-1]]
+        entries, self.setups = reducer.ledger.entries(), reducer.pipeline.setups
+        groups, rejected = entries.groups, reducer.ledger.rejected()
+        announced = np.isin(np.arange(len(groups)), reducer.announced)
+        placement = outline.place(groups) if outline else moves.place(groups, announced)
+        groups["away"] |= placement.moved
+        self.selected: Bools = np.ones(len(groups), bool)
+        """Which of the groups that were reduced the results describe."""
+        if selection:
+            names = [setup.station for setup in self.setups]
+            self.selected = selection.choose(groups, placement, names)
+            rejected = rejected[np.repeat(self.selected, groups["n"] - groups["n_kept"])]
+            entries, placement = entries.of(self.selected), placement.of(self.selected)
+
+        self.records, self._rejected = entries.groups, rejected
+        self.placement: Placement = placement
+        """For each of the `records`, its occupation's number. `fates` says if it is used there."""
+        self.input_of: Ints = np.searchsorted(last_rows, self.records["last_row"])
+        """For each of the `records`, its place in `inputs`."""
+        self.campaign_settings = self.setups[-1].settings.campaign
+        self.campaign, self.occupations, self.stations, self.fates = survey(
+            entries, placement, self.setups, self.campaign_settings
+        )
+        self.mean, self.scatter = self.campaign.mean, self.campaign.scatter
+        self.precision, self.uncertainty = self.campaign.precision, self.campaign.uncertainty
+        self.inputs, self.version = sources, __version__
+        self.repeated, self.replaced = reducer.pipeline.repeated, reducer.pipeline.replaced
+        *self.earlier_settings, self.settings = self._settings_in_effect()
+        self.settings |= self.setups[-1].settings.flat("campaign")
+
+    def _settings_in_effect(self) -> list[dict[str, Any]]:
+        """Of the selected groups, once for each change. One with no effect has its default."""
+        setups = [self.setups[place] for place in np.unique(self.records["setup"])]
+        idle = set.intersection(*({*setup.corrector.ineffective} for setup in setups))
+        defaults = {name: settings.declared()[name].default for name in idle}
+        changed = [
+            setup.settings
+            for place, setup in enumerate(setups)
+            if not place or setup.settings != setups[place - 1].settings
+        ]
+        return [each.reducing() | defaults for each in changed]
 
     @functools.cached_property
     def groups(self) -> list[Group]:
         return [group for page in self.pages() for group in page]
 
     def pages(self, start: int = 0, stop: int | None = None) -> Iterator[list[Group]]:
-        """The groups a few thousand at a time, which takes little memory."""
+        """The groups between two places in `records`, a few thousand at a time to spare memory."""
         stop = len(self.records) if stop is None else stop
         for first in range(start, stop, PAGE):
             last = min(first + PAGE, stop)
@@ -70,19 +94,20 @@ class Replay:
             yield list(describe(self.records[first:last], rejected, self.setups))
 
     @functools.cached_property
-    def _offsets(self) -> Any:
+    def _offsets(self) -> Ints:
         return np.cumsum(np.r_[0, self.records["n"] - self.records["n_kept"]])
 
     def __repr__(self) -> str:
-        return f"<Replay of {len(self.records)} groups: {self.mean} ± {self.uncertainty} µGal>"
+        several = len(self.occupations) > 1 and self.mean is None
+        value = "several stations" if several else f"{self.mean} ± {self.uncertainty} µGal"
+        return f"<Replay of {len(self.records)} groups: {value}>"
 
 
 def replay(path: Any, *, config: str | Path | None = None, **options: Any) -> Replay:
     """Reduce a recorded campaign.
 
-    `path` is a file, a folder of drop files, a store, a data frame, an array, or a list of files.
-    `options` are settings by name, such as `method="sigma-clip"`; they override the TOML file
-    `config`.
+    `path` is a file, a folder, a store, a data frame, an array, or a list of files. `options` are
+    settings by name, such as `method="sigma-clip"`; they override the TOML file `config`.
     """
     return run(inputs.expand(path), given_settings(config, options))
 
@@ -95,18 +120,35 @@ def run(
 ) -> Replay:
     """Settings that are not `given` are a store's own, or else the defaults."""
     given = settings.check_each(given)
-    reducer, sources = _Reducer(given, observers), []
-    for item in items:
-        sources.append(source := Source(inputs.name_of(item)))
-        for batch in inputs.read(item, given, source, advance):
-            if len(batch.drops):
-                reducer.take(batch, source)
-                source.drops += len(batch.drops)
-        _check(source, sources[:-1], given)
-    return reducer.finish(sources)
+    asked = Selection(settings.Result(**settings.in_section("campaign", given)))
+    selection, outline = None if asked.is_all else asked, None
+    with contextlib.ExitStack() as stack:
+        spool = (
+            stack.enter_context(contextlib.closing(Spool())) if selection and observers else None
+        )
+        reducer = Reducer(given, [spool] if spool else observers)
+        sources = [Source(inputs.name_of(item)) for item in items]
+        last_rows: list[int] = []
+        for item, source in zip(items, sources, strict=True):
+            if inputs.is_path(item) and stored.is_store(Path(item)) and not given.get("reread"):
+                can_skip = len(items) == 1 and not given.get("split")
+                with stored.opened(Path(item), source.name) as store:
+                    reading = StoreReplay(store, reducer, source, advance)
+                    outline = reading.run(selection if can_skip else None)
+            else:
+                reducer.take_input(inputs.read(item, given, source, advance), source)
+            _check(source, sources[: len(last_rows)])
+            last_rows.append(reducer.last_row)
+        reducer.close_group()
+        result = Replay(reducer, sources, last_rows, None if outline else selection, outline)
+        if spool:
+            spool.show(result.selected, observers)
+    if reducer.splits_made < len(given.get("split", ())):
+        sources[-1].notes.append("a time in --split has no effect: all drops lie on one side of it")
+    return result
 
 
-def _check(source: Source, earlier: list[Source], given: Mapping[str, Any]) -> None:
+def _check(source: Source, earlier: Sequence[Source]) -> None:
     if source.unreadable > source.drops and (not source.drops or source.format == "table"):
         row = source.unreadable_rows[0]
         raise InputError(
@@ -121,57 +163,3 @@ def _check(source: Source, earlier: list[Source], given: Mapping[str, Any]) -> N
             raise InputError(
                 f"{source.name} is the same as {other.name}: its drops would count twice"
             )
-        if len({source.station, other.station} - {None}) > 1 and not given.get("station"):
-            raise InputError(
-                f"{source.name} is from {quoted(source.station or '')}, and {other.name} from"
-                f" {quoted(other.station or '')}: replay each by itself or, if they are one"
-                " station, name it with --station"
-            )
-
-
-def _remarks(batch: Batch, corrector: Corrector) -> Iterator[str]:
-    if doubt := units.doubt(batch.drops["gravity"][:100].tolist()):
-        yield doubt
-    yield from corrector.notes
-
-
-class _Reducer:
-    def __init__(self, given: Mapping[str, Any], observers: Sequence[Observer]) -> None:
-        self._given, self._observers = given, observers
-        self._pipeline, self._stability = Pipeline(prepare(Settings(), Origin(), {})), Stability()
-        self._used: list[Settings] = []
-        self._under: tuple[Any, Any] = (None, None)
-        self._groups, self._rejected = bytearray(), bytearray()
-
-    def take(self, batch: Batch, source: Source) -> None:
-        if is_first := not source.drops:
-            self._feed(make.before_input(batch.drops))
-        if (batch.stored, batch.origin) != self._under:
-            chosen = settings.build({**batch.stored, **self._given})
-            self._feed(make.silence())
-            self._pipeline.change(prepare(chosen, batch.origin, {}), begins_occupation=False)
-            self._under = batch.stored, batch.origin
-            if self._used[-1:] != [chosen]:
-                self._used.append(chosen)
-        if is_first:
-            source.notes += _remarks(batch, self._pipeline.setups[-1].corrector)
-        self._feed(batch.drops, batch.terms)
-
-    def _feed(self, drops: Drops, included: Terms | None = None) -> None:
-        closed = self._pipeline.feed(drops, included or {}) if len(drops) else None
-        if closed:
-            self._groups += closed.groups.tobytes()  # which grows in place, unlike an array
-            self._rejected += closed.rejected.tobytes()
-            self._stability.add(closed)
-            for observer in self._observers:
-                observer.closed(closed, self._pipeline.setups[-1])
-
-    def finish(self, sources: list[Source]) -> Replay:
-        self._feed(make.silence())
-        groups = make.from_bytes(self._groups, GROUP)
-        rejected = make.from_bytes(self._rejected, REJECTED)
-        setups = self._pipeline.setups
-        campaign = combine(groups, setups, self._used[-1].campaign, self._stability)
-        return Replay(
-            campaign, groups, rejected, setups, sources, self._used, self._pipeline.repeated
-        )

@@ -1,0 +1,220 @@
+"""Replay a service's store, also while the service runs.
+
+With no setting that bears on a group's result, the groups are those that were published, whichever
+version published them. Otherwise the stored drops are reduced again.
+"""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from gravimeter import settings
+from gravimeter.core import drops as make
+from gravimeter.core import moves, published
+from gravimeter.core.corrections import Included
+from gravimeter.core.moves import Placement
+from gravimeter.core.origin import Origin
+from gravimeter.core.results import Group
+from gravimeter.core.setup import Setup, station_of
+from gravimeter.errors import GravimeterError, SettingsError, quoted
+from gravimeter.readers.batches import Source
+from gravimeter.readers.correction_files import prepare
+from gravimeter.readers.stored import require_same_reading
+from gravimeter.recorded.reducing import Reducer
+from gravimeter.recorded.selection import Selection
+from gravimeter.store.reading import StoreReader
+from gravimeter.store.rows import Epoch, StoredDrops
+from gravimeter_kernels.codes import Kind
+from gravimeter_kernels.records import GROUP, SENT, Groups, Ints
+
+PAGE = 40_000  # drops read at a time
+
+_decode_group = msgspec.json.Decoder(Group).decode
+
+
+class Outline(NamedTuple):
+    """The occupations of a whole store, found from its groups' summaries alone."""
+
+    last_rows: Ints
+    placement: Placement
+
+    def place(self, groups: Groups) -> Placement:
+        """Of groups that were read from the store, or reduced again from its drops."""
+        places = np.searchsorted(self.last_rows, groups["last_row"])
+        return self.placement.of(np.minimum(places, len(self.last_rows) - 1))
+
+
+class StoreReplay:
+    def __init__(
+        self, store: StoreReader, reducer: Reducer, source: Source, advance: Callable[[int], None]
+    ) -> None:
+        self._store, self._reducer, self._source, self._advance = store, reducer, source, advance
+        self._epochs = store.epochs()
+        self._names = [station_of(epoch.built(), epoch.origin) for epoch in self._epochs]
+        self._occupations = np.cumsum([epoch.begins_occupation for epoch in self._epochs])
+        self._entered: int | None = None
+        self._first_row = reducer.last_row
+        self._first_seq = len(reducer.ledger)
+        self._digest = hashlib.sha256()
+        self._bytes_per_row = store.path.stat().st_size / max(store.last_drop(), 1)
+
+    def run(self, selection: Selection | None) -> Outline | None:
+        """With a selection, read only the groups that it selects, and return the store's outline."""
+        given, groups = self._reducer.given, self._summaries()
+        require_same_reading(self._store, given)
+        closed, last = self._store.last_group()[1], self._store.last_drop()
+        afters = np.r_[0, groups["last_row"]]  # each group's drops follow this row
+        chosen, outline = np.ones(len(groups), bool), None
+        if selection and len(groups):
+            announced = np.diff(self._occupations[groups["setup"]], prepend=0) != 0
+            outline = Outline(groups["last_row"], moves.place(groups, announced))
+            chosen = selection.choose(groups, outline.placement, self._names)
+
+        edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2).tolist()
+        for start, stop in edges:
+            if _bears_on_groups(given):
+                self._reduce_again(afters[start], afters[stop], groups["seq"][start] - 1)
+            else:
+                self._take_published(groups[start:stop], afters[start:stop])
+        if not given.get("open_group"):
+            self._note_open_group(closed, last)
+        elif chosen[-1:].all():
+            self._reduce_again(closed, last, None)
+        self._note_damage()
+        self._source.format, self._source.sha256 = "store", self._digest.hexdigest()
+        self._reducer.last_row += last
+        return outline
+
+    def _summaries(self) -> Groups:
+        """The store's groups, with each one's place in `_epochs` as its `setup`."""
+        summaries = self._store.summaries()
+        groups: Groups = make.zeros(len(summaries), GROUP)
+        for name in {*(summaries.dtype.names or ())} & {*(GROUP.names or ())}:
+            groups[name] = summaries[name]
+        groups["last_row"] = summaries["last_drop"]
+        ids = [epoch.id for epoch in self._epochs]
+        groups["setup"] = np.searchsorted(ids, summaries["settings"], "right") - 1
+        return groups
+
+    def _take_published(self, summaries: Groups, afters: Ints) -> None:
+        pages = np.cumsum(summaries["n"]) // PAGE
+        cuts = np.flatnonzero(np.diff(pages) | np.diff(summaries["setup"])) + 1
+        for start, stop in itertools.pairwise([0, *cuts.tolist(), len(summaries)]):
+            first, last = make.row(summaries, start), make.row(summaries, stop - 1)
+            if not (stored := self._store.groups(first.seq - 1, last.seq)):
+                continue
+            groups = [_decode_group(group.json) for group in stored]
+            if first.setup != self._entered:
+                self._enter(first.setup, self._setup_that_published(first.setup, groups))
+            drops, terms, unused = self._read(int(afters[start]), last.last_row)
+            closed = published.reopen(
+                groups,
+                [self._first_row + group.last_drop for group in stored],
+                drops[~unused],
+                {name: term[~unused] for name, term in terms.items()},
+                self._reducer.pipeline.setups[-1],
+            )
+            closed.groups["seq"] += self._first_seq
+            self._reducer.take_published(closed, self._source)
+
+    def _reduce_again(self, after: int, until: int, seq_before: int | None) -> None:
+        starts = [0, *(epoch.first_drop - 1 for epoch in self._epochs[1:])]
+        for place, (start, stop) in enumerate(itertools.pairwise([*starts, until])):
+            start, stop = max(start, int(after)), min(stop, int(until))
+            if start < stop and place != self._entered:
+                self._enter(place, self._setup(place))
+            if start < stop and seq_before is not None:  # groups that are skipped keep their seq
+                self._reducer.close_group()
+                pipeline = self._reducer.pipeline
+                pipeline.seq, seq_before = (
+                    max(pipeline.seq, self._first_seq + int(seq_before)),
+                    None,
+                )
+            for first in range(start, stop, PAGE):
+                drops, terms, _ = self._read(first, min(first + PAGE, stop))
+                self._reducer.take(drops, terms, self._source)
+
+    def _read(self, after: int, until: int) -> StoredDrops:
+        stored = self._store.drops(after, until)
+        self._digest.update(np.stack([stored.drops[name] for name in SENT], 1, dtype="<f8").data)
+        self._advance(int(self._bytes_per_row * (until - after)))
+        stored.drops["row"] += self._first_row
+        return stored
+
+    def _enter(self, place: int, setup: Setup) -> None:
+        entered, self._entered = self._entered, place
+        begins = None if entered is None else self._occupations[place] != self._occupations[entered]
+        self._reducer.enter(setup, self._source, begins)
+
+    def _setup(self, place: int) -> Setup:
+        """An epoch's own settings and files, and over them the user's."""
+        epoch, given = self._epochs[place], self._given_for(self._names[place])
+        replaced = {*given, *["pole_file"] * bool(given.get("polar"))}
+        files = {
+            name: data for name, data in self._store.files(epoch).items() if name not in replaced
+        }
+        return prepare(settings.build(epoch.settings | given), epoch.origin, files)
+
+    def _given_for(self, name: str | None) -> dict[str, Any]:
+        """In a store of several stations, settings that name a station hold for that one alone."""
+        given, names = dict(self._reducer.given), {*self._names} - {None}
+        if given.get("station") in (None, name) or len(names) < 2:
+            return given
+        if given["station"] not in names:
+            raise SettingsError(
+                f"the store has several stations, and none is {quoted(given['station'])}:"
+                " to select one, use --occupation"
+            )
+        return {
+            key: given[key] for key in given.keys() - settings.in_section("station", given).keys()
+        }
+
+    def _setup_that_published(self, place: int, groups: Sequence[Group]) -> Setup:
+        """Where today's corrections are not the published ones, the groups count as corrected."""
+        names = tuple(dict.fromkeys(name for group in groups for name in group.corrections))
+        height = groups[0].height_cm
+        try:
+            setup = self._setup(place)
+            if {*names} <= {*setup.corrector.names} and height == setup.corrector.height_cm:
+                return setup
+        except GravimeterError:
+            self._given_for(self._names[place])  # but the user's own mistake is an error
+        epoch = self._epochs[place]
+        plain = _without_corrections(epoch, self._given_for(self._names[place]))
+        origin = Origin(station=self._names[place], included=Included(names, height))
+        return prepare(settings.build(plain), origin, {})
+
+    def _note_open_group(self, closed: int, last: int) -> None:
+        stored = self._store.drops(closed, min(last, closed + 5 * PAGE))
+        if waiting := np.count_nonzero((stored.drops["kind"] == Kind.DROP) & ~stored.unused):
+            self._source.notes.append(
+                f"{waiting} drops of a group that is still open are left out;"
+                " --open-group takes them too"
+            )
+
+    def _note_damage(self) -> None:
+        for table, ranges in self._store.unreadable.items():
+            self._source.notes.append(
+                f"the store is damaged: {sum(map(len, ranges)):,} rows of its table {table} are"
+                f" missing ({', '.join(_spans(ranges))}); the rest was read"
+            )
+
+
+def _bears_on_groups(given: Mapping[str, Any]) -> bool:
+    bearing = (settings.Settings().reducing().keys() - {"station"}) & given.keys()
+    return bool(bearing or given.get("split") or given.get("open_group"))
+
+
+def _without_corrections(epoch: Epoch, given: Mapping[str, Any]) -> dict[str, Any]:
+    both = epoch.settings | dict(given)
+    corrections = settings.in_section("station", both).keys() - {"station"}
+    return {name: value for name, value in both.items() if name not in corrections}
+
+
+def _spans(ranges: Sequence[range]) -> Iterator[str]:
+    for ids in ranges[:10]:
+        yield f"{ids.start} to {ids[-1]}" if len(ids) > 1 else str(ids.start)
