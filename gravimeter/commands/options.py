@@ -75,6 +75,11 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
     return given_settings(values.get("config"), used)
 
 
+def files_in(given: Mapping[str, Any]) -> list[str]:
+    """The files that settings name."""
+    return [path for name, path in given.items() if declared()[name].metavar == "FILE"]
+
+
 def _by_name(items: list[str]) -> dict[str, str]:
     """One number needs no name. Among others it does, or `laser=0,05` would be two."""
     pairs = [item.rpartition("=") for item in items]

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from gravimeter.errors import GravimeterError, SettingsError
 from gravimeter.readers.micro_g import OWN_FILES
-from gravimeter.store.schema import MAGIC
+from gravimeter.readers.stored import is_store
 
 
 @contextlib.contextmanager
@@ -28,10 +28,20 @@ def written(
                 stack.enter_context(_open(Path(name), drafts)) if name else None for name in names
             ]
         for draft, target in drafts.items():
-            draft.replace(target)
+            _replace(draft, target)
     finally:
         for draft in drafts:
             draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    try:
+        draft.replace(target)
+    except PermissionError:  # Windows cannot replace a file that is open
+        raise GravimeterError(
+            f"cannot replace {target}: it may be open in another program, such as Excel."
+            " Close it there, or choose another name"
+        ) from None
 
 
 def _open(target: Path, drafts: dict[Path, Path]) -> BinaryIO:
@@ -61,9 +71,5 @@ def _check(target: Path, others: Sequence[str | Path | None]) -> None:
                 f"{target} would overwrite {'standard input' if other == '-' else other}:"
                 " choose another name"
             )
-    if target.is_file():
-        with target.open("rb") as file:
-            if file.read(len(MAGIC)) == MAGIC or target.name.lower().endswith(OWN_FILES):
-                raise SettingsError(
-                    f"{target} is a record, and is never overwritten: choose another name"
-                )
+    if is_store(target) or (target.is_file() and target.name.lower().endswith(OWN_FILES)):
+        raise SettingsError(f"{target} is a record, and is never overwritten: choose another name")

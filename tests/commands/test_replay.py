@@ -34,7 +34,7 @@ def test_json_and_csv_agree_with_the_library(run, campaign, tmp_path):
         == [group["mean"] for group in result["groups"]]
         == list(expected.mean)
     )
-    assert list(groups) == [*result["groups"][0], "used"]
+    assert {*groups} == {*result["groups"][0], "used", "input", "occupation"}
     assert groups["start"][0] == "2018-02-22T04:00:00.000Z"
     assert [*map(float, drops["lof"])] == list(expected.lof.ravel())
     assert list(drops["reason"].fillna("")) == list(expected.reasons.ravel())
@@ -56,7 +56,10 @@ def test_the_table_and_the_comparison(run, campaign):
     assert "Left out as asked: group 3." in printed
     [line] = [line for line in printed.splitlines() if line.startswith("box-plot")]
     assert f"{gravimeter.replay(campaign, method='box-plot', exclude=[3]).mean:.2f}" in line
-    assert f"differs from the vendor's on {401 - result.campaign.n_kept} drops" in printed
+    assert (
+        f"differs from the vendor's on {401 - gravimeter.replay(campaign).campaign.n_kept} drops"
+        in printed
+    )
 
 
 def test_standard_input_gzipped(spawn, campaign):
@@ -89,7 +92,7 @@ def test_groups_that_do_not_belong_together_need_attention(run, campaign, tmp_pa
     recordings.micro_g(tmp_path / "b.drop.txt", VALUES + 0.5)
     assert "4 groups began at the same time" in run("replay .").stdout
     recordings.micro_g(tmp_path / "c.drop.txt", VALUES + 40 * np.arange(4)[:, None])
-    assert "is the tide still in them" in run("replay c.drop.txt").stdout
+    assert "differ by far more than their noise" in run("replay c.drop.txt").stdout
 
 
 def test_a_failed_run_leaves_no_output(run, campaign, tmp_path):

@@ -1,7 +1,9 @@
 """Words, numbers and tables for a terminal."""
 
+import csv
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from gravimeter.core.results import Group
@@ -18,6 +20,7 @@ GROUP_HEADER = (
     "flags",
 )
 _GROUP_WIDTHS = (5, 6, 19, 9, 15, 9, 9, 11)
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -69,13 +72,22 @@ def group_line(cells: Sequence[str]) -> str:
     return f"{' '.join(map(str.rjust, cells, _GROUP_WIDTHS))}  {cells[-1]}".rstrip()
 
 
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """The first column is set left, the others right."""
+def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """So many columns are set left, and the others right."""
     cells = [[printable(cell) for cell in row] for row in rows]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return "\n".join(
-        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in cells
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    sides = ["<" if place < left else ">" for place in range(len(widths))]
+    return "\n".join("  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in cells)
+
+
+def csv_line(cells: Iterable[object]) -> bytes:
+    """Without a line end. An apostrophe keeps a spreadsheet from running text as a formula."""
+    line = io.StringIO()
+    csv.writer(line).writerow(
+        f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        for cell in cells
     )
+    return line.getvalue().removesuffix("\r\n").encode(errors="replace")
 
 
 def facts(pairs: Sequence[tuple[str, str]]) -> str:
