@@ -1,0 +1,118 @@
+import contextlib
+import json
+import sqlite3
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pytest
+
+import gravimeter
+from bench.recordings import drops
+from bench.rig import START, frames, iso
+from gravimeter.store.reading import StoreReader
+
+FIGURES = "seq", "n", "n_kept", "mean", "scatter", "uncertainty", "flags", "rejected", "corrections"
+
+
+def execute(path, script):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+        return [json.loads(text) for (text,) in connection.execute("SELECT json FROM groups")]
+
+
+def figures(groups):
+    groups = json.loads(msgspec.json.encode(groups))
+    return [[group[name] for name in FIGURES] for group in groups]
+
+
+@pytest.fixture
+def released(reference, tmp_path):
+    """A store that version 0.1.0 wrote at two stations, and the groups that it published."""
+    path = tmp_path / "released.sqlite"
+    return path, execute(path, (reference / "store-format-1-epochs.sql").read_text())
+
+
+@pytest.fixture
+def week(pty, serve):
+    """Two piers 3 µGal apart, an unannounced move, and the first pier again."""
+    values = drops(np.random.default_rng(3), (16, 50)) + np.repeat([0, 3, 9000, 0], 4)[:, None]
+    lines = frames(values)
+    service, subscriber = serve(pty.path, "--station East --measured-height 100")
+    for part, station in (slice(0, 200), "West"), (slice(200, 600), "East"), (slice(600, 800), ""):
+        pty.write(lines[part])
+        subscriber.groups(part.stop // 50)
+        service.stop()
+        if station:
+            service.start("--measured-height 100 --station", station)
+            subscriber.until("status", ready=True, link="up", drops=0)
+    return service.store, subscriber.seen["group"]
+
+
+def test_the_published_numbers_come_back_and_the_store_is_not_written_to(released, run, tmp_path):
+    path, published = released
+    before = path.read_bytes()
+    result = gravimeter.replay(path, exclude=["@1"], budget={"setup": 1})
+    assert figures(result.groups) == figures(published)
+    assert (len(result.occupations), result.mean) == (2, None)
+    run("replay", path, "--drops drops.csv --report report.html --compare")
+    kept = pd.read_csv(tmp_path / "drops.csv").query("kept == 1").groupby("seq")["corrected"]
+    assert list(kept.mean()) == pytest.approx([group["mean"] for group in published], abs=1e-3)
+    assert path.read_bytes() == before
+
+
+def test_an_option_that_bears_on_the_result_reduces_the_drops_again(released):
+    path, _ = released
+    published = execute(path, "UPDATE groups SET json = json_set(json, '$.uncertainty', 77.0)")
+    assert figures(gravimeter.replay(path).groups) == figures(published)
+    again = gravimeter.replay(path, k=10).groups
+    assert [group.n for group in again] == [group["n"] for group in published]
+    assert max(group.uncertainty for group in again) < 20
+
+
+def test_settings_that_this_version_does_not_know_are_no_obstacle(released):
+    path, published = released
+    changes = (
+        "'$.colour', 'red', '$.method', 'future', '$.latitude', 'north', '$.tide', json('true')"
+    )
+    execute(path, f"UPDATE settings SET json = json_set(json, {changes})")
+    assert figures(gravimeter.replay(path).groups) == figures(published)
+
+
+def test_a_field_week_in_one_store(week, monkeypatch):
+    store, published = week
+    whole = gravimeter.replay(store)
+    assert [each.station for each in whole.occupations] == ["East", "West", None, "East"]
+    assert [group.station for group in whole.groups] == [group["station"] for group in published]
+    assert (whole.mean, [each.occupations for each in whole.stations]) == (None, [(1, 4)])
+    assert gravimeter.replay(store, occupation="east").mean == whole.stations[0].mean
+
+    read, real = [], StoreReader.drops
+    monkeypatch.setattr(
+        StoreReader, "drops", lambda *args: read.append(found := real(*args)) or found
+    )
+    period = {"start": iso(START + 4000), "end": iso(START + 6000)}
+    for choice in {"occupation": 3}, period:
+        assert gravimeter.replay(store, **choice).occupations == whole.occupations[2:3]
+    again = gravimeter.replay(store, occupation=3, method="sigma-clip")
+    assert [group.seq for group in again.groups] == [9, 10, 11, 12]
+    assert [(each.number, each.station) for each in again.occupations] == [(3, None)]
+    assert sum(len(each.drops) for each in read) < 3 * 210
+
+    moved = gravimeter.replay(store, station="West", target_height=0, gradient=-3).occupations
+    assert [(each.station, each.height_cm) for each in moved[:2]] == [("East", 100), ("West", 0)]
+    with pytest.raises(gravimeter.SettingsError, match="several stations"):
+        gravimeter.replay(store, station="North")
+
+
+def test_a_damaged_page_leaves_the_rest_and_is_named(week):
+    store, published = week
+    data = bytearray(store.read_bytes())
+    page = data.index(b"$DROP,6,25,") // 4096 * 4096
+    data[page : page + 4096] = b"\xa5" * 4096
+    store.write_bytes(data)
+    result, again = gravimeter.replay(store), gravimeter.replay(store, k=10)
+    assert figures(result.groups) == figures(published)
+    assert 700 < again.campaign.n_drops < 800
+    for each in result, again:
+        assert "rows of its table drops are missing" in each.inputs[0].notes[0]
