@@ -8,30 +8,12 @@ import erfa
 import numpy as np
 from numpy.polynomial import Legendre
 
-from gravimeter.core.corrections.included import WaveGroup
 from gravimeter.core.harmonics import Complexes, HarmonicSum, catalogue
-from gravimeter.core.moments import at_times
+from gravimeter.core.wave_groups import STANDARD_GROUPS, WaveGroup
 from gravimeter_kernels.records import Floats
 
 CATALOGUE_RADIUS = 6378136.3  # m
 UGAL = 1e8  # per m/s²
-O1, M2 = 0.929536, 1.932274  # cycles a day
-
-# The usual groups of an elastic Earth without oceans, as ETERNA and g9 have them.
-STANDARD_GROUPS = (
-    WaveGroup(0.000002, 0.249951, 1.16000, 0),  # long periods
-    WaveGroup(0.721500, 0.906315, 1.15425, 0),  # Q1
-    WaveGroup(0.921941, 0.974188, 1.15424, 0),  # O1
-    WaveGroup(0.989049, 0.998028, 1.14915, 0),  # P1
-    WaveGroup(0.999853, 1.216397, 1.13489, 0),  # K1
-    WaveGroup(1.719381, 2.182843, 1.16172, 0),  # N2, M2, S2 and K2
-    WaveGroup(2.753244, 3.081254, 1.07338, 0),  # M3
-    WaveGroup(3.791964, 3.937897, 1.03900, 0),  # M4
-)
-
-# The most that groups without an ocean can differ from the standard ones: the factors of the groups
-# that hold O1 and M2, and their phase in degrees. O1 may share a group with K1, and has its factor.
-BODY_FACTORS, BODY_LEAD = {O1: (1.130, 1.168), M2: (1.150, 1.168)}, 0.05
 
 
 class Tide(HarmonicSum):
@@ -54,16 +36,6 @@ class Tide(HarmonicSum):
 
 
 tide_at = functools.lru_cache(maxsize=64)(Tide)
-
-
-def hold_loading(groups: Sequence[WaveGroup]) -> bool:
-    """Whether these are observed groups, which include the ocean's effect."""
-    return any(
-        abs(group.lead) > BODY_LEAD or not low < group.factor < high
-        for frequency, (low, high) in BODY_FACTORS.items()
-        for group in groups
-        if group.holds(frequency)
-    )
 
 
 def _unit_gravity(degree: int, order: int, north: float, geocentric: float, radius: float) -> float:
@@ -116,8 +88,3 @@ def _factors(groups: Sequence[WaveGroup], body: Floats, sizes: Floats) -> Comple
             factors[members] = body[members] * scale * np.exp(1j * math.radians(group.lead))
     factors[frequency == 0] = 1  # the zero-tide system leaves the permanent deformation in g
     return factors
-
-
-def earth_tide(times: object, latitude: float, longitude: float, height: float = 0.0) -> Floats:
-    """The public function is in readers.tides. This one goes when the package points there."""
-    return at_times(times, tide_at(latitude, longitude, height))

@@ -1,7 +1,6 @@
 """Read the files that corrections need, and make a setup from them.
 
 A folder of projects asks for the same files hundreds of times, so what they hold is cached.
-Readers that load pyerfa or Arrow are imported only when they are needed.
 """
 
 import contextlib
@@ -14,13 +13,13 @@ import numpy as np
 
 from gravimeter.core.corrections import Corrector
 from gravimeter.core.corrections.choosing import with_defaults
-from gravimeter.core.corrections.included import WaveGroup
 from gravimeter.core.corrections.tables import LoadTable, Series, Tables
 from gravimeter.core.origin import Origin
-from gravimeter.core.results import EARLIEST, moment
+from gravimeter.core.results import moment
 from gravimeter.core.setup import Setup
+from gravimeter.core.wave_groups import WaveGroup
 from gravimeter.errors import InputError
-from gravimeter.readers import pole_tables
+from gravimeter.readers import pole_tables, wave_groups
 from gravimeter.readers.stream import GZIP
 from gravimeter.settings import Input, Settings, Station
 
@@ -75,6 +74,7 @@ def prepare(settings: Settings, origin: Origin, files: Mapping[str, bytes]) -> S
                 unit=station.series_unit,
                 time_zone=settings.input.time_zone,
                 date_order=settings.input.date_order,
+                encoding=settings.input.encoding,
             )
             with _naming(name, path):
                 series, notes = _series(path, _data(name, path, files), options)
@@ -83,8 +83,6 @@ def prepare(settings: Settings, origin: Origin, files: Mapping[str, bytes]) -> S
 
 
 def wave_groups_in(path: str, files: Mapping[str, bytes]) -> tuple[WaveGroup, ...]:
-    from gravimeter.readers import wave_groups
-
     with _naming("tide_groups", path):
         return wave_groups.read(_data("tide_groups", path, files))
 
@@ -96,7 +94,7 @@ def load_table_in(
     latitude: float | None,
     longitude: float | None,
 ) -> LoadTable:
-    from gravimeter.readers import load_tables
+    from gravimeter.readers import load_tables  # loads pyerfa
 
     with _naming("ocean_loading", path):
         blocks = load_tables.read(_data("ocean_loading", path, files))
@@ -145,11 +143,9 @@ def _large_content(path: str, *version: int) -> bytes:
 
 @functools.lru_cache(maxsize=1)
 def _series(path: str, data: bytes, options: Input) -> tuple[Series, tuple[str, ...]]:
-    from gravimeter.readers.text import read_series  # type: ignore[import-not-found,unused-ignore]
+    from gravimeter.readers.text import read_series  # loads every reader of tables
 
     times, values, source = read_series(path, data, options)
-    usable = (times >= EARLIEST) & np.isfinite(values)
-    times, values = times[usable], values[usable]
     order = np.argsort(times, kind="stable")
     times, values = times[order], values[order]
     is_new = np.diff(times, prepend=-np.inf) > 0

@@ -5,8 +5,9 @@ import re
 
 import numpy as np
 
-from gravimeter.core.corrections.included import Included, WaveGroup
+from gravimeter.core.corrections.included import Included
 from gravimeter.core.origin import Origin
+from gravimeter.core.wave_groups import WaveGroup
 from gravimeter.errors import InputError, quoted
 from gravimeter.readers.coefficients import leading_numbers
 

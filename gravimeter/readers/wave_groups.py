@@ -2,13 +2,13 @@
 
 import functools
 import itertools
+import math
 import re
 
-from gravimeter.core.corrections.included import WaveGroup
-from gravimeter.core.tide import M2, O1
+from gravimeter.core.wave_groups import M2, O1, WaveGroup
 from gravimeter.errors import InputError, quoted
 from gravimeter.readers import project_report
-from gravimeter.readers.coefficients import leading_numbers, lines_of
+from gravimeter.readers.coefficients import leading_numbers, lines_of, numbers_in
 
 MOST_GROUPS = 1200  # one for each wave of the catalogue
 HIGHEST_BOUND = 20.0  # cycles a day; tides end at 6, and anything far above is another unit
@@ -53,10 +53,8 @@ def _rows(lines: list[str]) -> tuple[WaveGroup, ...]:
         row = leading_numbers(text)
         if key == "TIDALCOMPO" and row[:1] != [0]:
             raise InputError(f"line {number}: TIDALCOMPO is not 0, so it is not for gravity")
-        # Without the key, a title may begin with a number, and g9 may count its rows first.
-        if key != "TIDALPARAM" and (
-            key or not re.match(r"[\s\"]*\d*[.,]\d|\s*\d+\s+\d+\s+\d", text)
-        ):
+        # Without ETERNA's key, a line with three numbers is meant as a row, even if it is damaged.
+        if key != "TIDALPARAM" and (key or sum(map(math.isfinite, numbers_in(text))) < 3):
             continue
         where = f"line {number}, {quoted(line.strip())}"
         if len(row) < 4:

@@ -8,11 +8,12 @@ import numpy as np
 
 from gravimeter.core.corrections.choosing import choose
 from gravimeter.core.corrections.included import Included
-from gravimeter.core.corrections.kinds import CORRECTIONS, Values, date, fixed_pole
-from gravimeter.core.corrections.tables import Tables
-from gravimeter.core.results import EARLIEST, Provenance
+from gravimeter.core.corrections.kinds import CORRECTIONS, date, fixed_pole
+from gravimeter.core.corrections.tables import Tables, Values
+from gravimeter.core.results import Provenance
 from gravimeter.settings import Station
 from gravimeter_kernels.codes import Flag
+from gravimeter_kernels.epoch import EARLIEST, LATEST
 from gravimeter_kernels.records import Drops, Floats, Groups, Ints
 
 __all__ = ["Corrector", "Included", "Terms"]
@@ -20,9 +21,8 @@ __all__ = ["Corrector", "Included", "Terms"]
 # For each correction by name, what it adds to each drop; NaN where the drop lacks its input.
 Terms: TypeAlias = Mapping[str, Floats]
 
-# An input outside its range counts as missing. Times are Unix seconds up to the year 2286.
-# Pressures are hPa; any other is a dead sensor, or another unit.
-RANGES = {"time": (EARLIEST, 1e10), "pressure": (300.0, 1200.0)}
+# An input outside its range counts as missing. Such a pressure is a dead sensor's, or not hPa.
+RANGES = {"time": (EARLIEST, LATEST), "pressure": (300.0, 1200.0)}
 POLE_WARNING = 45 * 86400.0  # s before the table's end: time to plan a visit to a remote station
 UPDATE_POLE = (
     "run `pip install --upgrade astropy-iers-data`, or give a newer finals2000A.all as --pole-file"

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from msgspec import structs
 
 from gravimeter.core.corrections import heights
-from gravimeter.core.corrections.included import Included, WaveGroup
+from gravimeter.core.corrections.included import Included
 from gravimeter.core.corrections.kinds import ADMITTANCE, CORRECTIONS, Term
 from gravimeter.core.corrections.tables import Series, Tables
+from gravimeter.core.wave_groups import hold_loading
 from gravimeter.errors import SettingsError, quoted
 from gravimeter.settings import Station
 
@@ -32,7 +33,7 @@ class Choice(NamedTuple):
     notes: list[str]
 
 
-def given(station: Station) -> list[str]:
+def _given(station: Station) -> list[str]:
     """The names of the settings that are not at their defaults."""
     defaults = structs.asdict(Station())
     return [name for name, value in structs.asdict(station).items() if value != defaults[name]]
@@ -45,7 +46,7 @@ def with_defaults(station: Station, included: Included) -> Station:
 
 
 def choose(station: Station, included: Included, tables: Tables) -> Choice:
-    asked, filled = given(station), with_defaults(station, included)
+    asked, filled = _given(station), with_defaults(station, included)
     unwanted = _unwanted(station, included, asked)
     kept = [name for name in included.corrections if name not in unwanted]
     # `without` acts on a file's own columns. An input that has none loses the settings instead.
@@ -62,7 +63,6 @@ def choose(station: Station, included: Included, tables: Tables) -> Choice:
         computed[name] = correction.make(filled, included, tables)
         if name in kept:
             kept.remove(name)
-            notes.append(f"its own {name} correction is replaced, as {by} asks")
     notes += _count_loading_once(kept, computed, included, tables)
     if "series" in computed and "tide" in (*kept, *computed) and _holds_tide(tables.series):
         notes.append(
@@ -103,16 +103,19 @@ def _count_loading_once(
     """Observed wave groups hold the loading. The file's own gives way to them, out of `kept`."""
     if "tide" not in (*kept, *computed) or "ocean-load" not in (*kept, *computed):
         return []
-    if "tide" in kept and "ocean-load" in kept:  # as the operator had them
-        return []
     groups = tables.tide_groups or included.wave_groups
     if "tide" in kept and not groups and "ocean-load" not in included.corrections:
         return [
             "its wave groups are unknown: if they were observed, they hold the ocean loading"
             " already, and ocean_loading counts it twice"
         ]
-    if not _are_observed(groups):
+    if not hold_loading(groups):
         return []
+    if "ocean-load" in kept and "tide" in kept:  # a file's own result is changed only on request
+        return [
+            "its wave groups are observed ones, so its own ocean loading is counted twice:"
+            " add --without ocean-load"
+        ]
     if "ocean-load" in kept:
         kept.remove("ocean-load")
         return ["its own ocean loading is taken out, since the observed wave groups hold it"]
@@ -121,12 +124,6 @@ def _count_loading_once(
         f"the wave groups of {whose} are observed ones, which hold the ocean loading already, so"
         " ocean_loading would count it twice: leave it out, or set tide_groups to body-tide groups"
     )
-
-
-def _are_observed(groups: tuple[WaveGroup, ...]) -> bool:
-    from gravimeter.core.tide import hold_loading  # loads pyerfa
-
-    return hold_loading(groups)
 
 
 def _holds_tide(series: Series | None) -> bool:

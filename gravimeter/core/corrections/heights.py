@@ -39,9 +39,8 @@ def plan(station: Station, included: Included, is_transferred: bool) -> Heights:
     # g9's fit uses a gradient, and so does a file's transfer. Other values hold none.
     holds_gradient = is_transferred or included.gradient is not None
     old = included.gradient if holds_gradient else gradient
-    effective = first(
-        station.effective_height, included.effective_height, None if holds_gradient else start
-    )
+    measured = None if holds_gradient else station.measured_height
+    effective = first(station.effective_height, measured, included.effective_height)
     change, source = None, ""
     if holds_gradient and _asks_for_new_gradient(station, included):
         if start is None or result is None or old is None or gradient is None:

@@ -1,25 +1,8 @@
 """What a vendor's file has applied to its values already."""
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-from gravimeter_kernels.records import Floats
-
-BOUND_ROUNDING = 5e-7  # cycles a day; the bounds of wave groups are printed to six decimals
-
-
-class WaveGroup(Struct, frozen=True, array_like=True):
-    """The tidal waves between two frequencies, in cycles a day, and a station's answer to them."""
-
-    low: float
-    high: float
-    factor: float
-    lead: float
-    """The local phase, in degrees."""
-
-    def holds(self, frequency: float | Floats) -> bool | NDArray[np.bool_]:
-        return (frequency >= self.low - BOUND_ROUNDING) & (frequency <= self.high + BOUND_ROUNDING)
+from gravimeter.core.wave_groups import WaveGroup
 
 
 class Included(Struct, frozen=True, omit_defaults=True):

@@ -3,18 +3,12 @@
 import math
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import NamedTuple, TypeAlias
-
-import numpy as np
+from typing import NamedTuple
 
 from gravimeter.core.corrections.included import Included
-from gravimeter.core.corrections.tables import Tables
+from gravimeter.core.corrections.tables import Tables, Values
 from gravimeter.errors import SettingsError
 from gravimeter.settings import Station
-from gravimeter_kernels.records import Floats
-
-# One drop's number, or an array of them. The same arithmetic serves both, and gives the same bits.
-Values: TypeAlias = float | Floats
 
 ADMITTANCE = 0.3  # µGal/hPa, by Resolution 9 of the IAG (1983)
 POLE_FACTOR = 1.164  # the gravimetric factor for polar motion, as g9 has it
@@ -26,7 +20,7 @@ class Term(NamedTuple):
     """A correction as it is at one station."""
 
     compute: Callable[[Values], Values]
-    """What it adds, in µGal, given the drop's input. NaN gives NaN."""
+    """What it adds, in µGal, given the drop's input; NaN if that does not suffice."""
     source: str
     """Where it comes from, in words."""
     uses: tuple[str, ...]
@@ -111,9 +105,9 @@ def _pressure(station: Station, included: Included, tables: Tables) -> Term:
 def _polar(station: Station, included: Included, tables: Tables) -> Term:
     place = "latitude", "longitude"
     if table := tables.pole_file:
-        terms = polar_motion(*_place(station), table.x, table.y)
+        north, east = _place(station)
         return Term(
-            lambda time: np.interp(time, table.times, terms, left=math.nan),
+            lambda time: polar_motion(north, east, *table.at(time)),
             f"the IERS table in {station.pole_file or 'astropy-iers-data'}, which is measured"
             f" until {date(table.measured_until)} and ends on {date(table.times[-1])}",
             ("polar", "pole_file", *place),
@@ -131,11 +125,11 @@ def fixed_pole(x: float, y: float) -> str:
 
 
 def _series(station: Station, included: Included, tables: Tables) -> Term:
-    assert tables.series
-    times, values = tables.series
+    series = tables.series
+    assert series
     return Term(
-        lambda time: -np.interp(time, times, values, left=math.nan, right=math.nan),
-        f"{station.series}, from {date(times[0])} to {date(times[-1])}",
+        lambda time: -series.at(time),
+        f"{station.series}, from {date(series.times[0])} to {date(series.times[-1])}",
         ("series", "series_columns", "series_unit"),
     )
 

@@ -1,11 +1,14 @@
 """What the files that corrections need hold, once they are read."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gravimeter.core.corrections.included import WaveGroup
+from gravimeter.core.wave_groups import WaveGroup
 from gravimeter_kernels.records import Floats
+
+# One drop's number, or an array of them. The same arithmetic serves both, and gives the same bits.
+Values: TypeAlias = float | Floats
 
 # A step of a series is a gap if it is longer than both of these. Over ten minutes, a straight
 # line misses a large tide by 0.1 µGal.
@@ -31,6 +34,10 @@ class PoleTable(NamedTuple):
     measured_until: float
     """Later positions are predictions."""
 
+    def at(self, time: Values) -> tuple[Values, Values]:
+        """After the table's end, the last position holds."""
+        return np.interp(time, self.times, self.x, np.nan), np.interp(time, self.times, self.y)
+
 
 class Series(NamedTuple):
     """Values in µGal, in the order of time. A NaN stands in the middle of each gap."""
@@ -45,6 +52,9 @@ class Series(NamedTuple):
         gaps = np.flatnonzero(steps > max(LONGEST_BRIDGED, GAP_IN_STEPS * float(np.median(steps))))
         middles = times[gaps] + steps[gaps] / 2
         return cls(np.insert(times, gaps + 1, middles), np.insert(values, gaps + 1, np.nan))
+
+    def at(self, time: Values) -> Values:
+        return np.interp(time, self.times, self.values, np.nan, np.nan)
 
 
 class Tables(NamedTuple):
