@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from gravimeter import __version__
-from gravimeter.commands import configure, demo, replay, screen, serve, simulate, watch
+from gravimeter.commands import configure, demo, occupy, replay, screen, serve, simulate, watch
 from gravimeter.errors import GravimeterError, SettingsError
 from gravimeter.service.parent import end_with_parent
 from gravimeter.views.text.formatting import printable
@@ -41,6 +41,7 @@ class _Commands(click.Group):
         demo.demo,
         replay.replay,
         serve.serve,
+        occupy.occupy,
         watch.watch,
         watch.status,
         simulate.simulate,
