@@ -24,13 +24,15 @@ from gravimeter.settings import Settings, build
 if TYPE_CHECKING:
     from gravimeter.core.pipeline import Pipeline
 
+REHEARSED_GROUPS, REHEARSED_SIZE = 12, 12  # enough for the tests that compare groups
+
 
 class Precompiler(threading.Thread):
     """Imports Numba, and loads every kernel that these settings use."""
 
     def __init__(self, settings: Settings, done: Callable[[], None]) -> None:
         super().__init__(name="precompiler", daemon=True)
-        self._settings, self._done = settings, done
+        self._method, self._done = settings.rejection.method, done
         self._outcome: type[Pipeline] | Exception | None = None
         self._compiler: subprocess.Popen[bytes] | None = None
 
@@ -45,13 +47,13 @@ class Precompiler(threading.Thread):
         from gravimeter_kernels.cache import NotCached, only_loading
 
         with contextlib.suppress(NotCached), only_loading():
-            return rehearse(self._settings)
+            return rehearse(self._method)
         self._fill_cache()
-        return rehearse(self._settings)
+        return rehearse(self._method)
 
     def _fill_cache(self) -> None:
         """If this fails, the rehearsal compiles the kernels itself."""
-        command = [sys.executable, "-P", "-m", __name__, self._settings.rejection.method]
+        command = [sys.executable, "-P", "-m", __name__, self._method]
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         with (
             contextlib.suppress(OSError),
@@ -73,24 +75,27 @@ class Precompiler(threading.Thread):
             self._compiler.wait()
 
 
-Warming = Precompiler
-
-
-def rehearse(settings: Settings) -> "type[Pipeline]":
-    """Reduce a few drops, which calls each kernel that the service will call."""
+def rehearse(method: str) -> "type[Pipeline]":
+    """Reduce a few groups, which calls each kernel that the service will call."""
+    from gravimeter.core.describing import describe
     from gravimeter.core.pipeline import Pipeline
+    from gravimeter.core.progress import RunningResult
 
-    drops = make.blank(3)
-    drops["gravity"] = np.arange(3)
-    pipeline = Pipeline(prepare(settings, Origin(), {}))
-    pipeline.feed(drops)
+    drops = make.blank(REHEARSED_GROUPS * REHEARSED_SIZE)
+    drops["row"] = np.arange(len(drops))
+    drops["gravity"] = np.sin(drops["row"])
+    settings = build({"method": method, "group_size": REHEARSED_SIZE})
+    setup = prepare(settings, Origin(), {})
+    pipeline, running = Pipeline(setup), RunningResult(settings.campaign)
+    if closed := pipeline.feed(drops):
+        running.add(describe(closed.groups, closed.rejected, pipeline.setups), setup)
     pipeline.provisional(drops)
-    pipeline.feed(make.silence())
+    running.progress(setup)
     return Pipeline
 
 
 if __name__ == "__main__":
     gc.disable()  # a seventh of the time
     end_with_parent()
-    rehearse(build({"method": sys.argv[1]}))
+    rehearse(sys.argv[1])
     os._exit(0)
