@@ -1,7 +1,4 @@
-import csv
-import io
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
@@ -65,7 +62,7 @@ def screen(
         if out_file:
             out_file.write(result.filtered)
         if table_file:
-            _write_table(result.model.table(), table_file)
+            table_file.writelines(formatting.csv_line(row) + b"\n" for row in result.model.table())
         if model_file:
             model_file.write(result.model_json())
     if as_json:
@@ -86,13 +83,3 @@ def _print(result: "Screening") -> None:
         click.echo(formatting.printable(f"row {row}: {causes}"))
     if count > MOST_SHOWN:
         click.echo(f"... and {count - MOST_SHOWN:,} more; --json lists them all")
-
-
-def _write_table(rows: Iterable[Sequence[Any]], file: BinaryIO) -> None:
-    """An apostrophe keeps a spreadsheet from running a column's name as a formula."""
-    table = io.StringIO()
-    csv.writer(table, lineterminator="\n").writerows(
-        ["'" * name.startswith(("=", "+", "-", "@", "\t", "\r")) + name, *rest]
-        for name, *rest in rows
-    )
-    file.write(table.getvalue().encode())

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gravimeter.core.results import EARLIEST
+from gravimeter_kernels.epoch import EARLIEST, LATEST
 
 DAY = 86400.0
-LATEST = 7.2e9  # the year 2198
 _IMPOSSIBLE = LATEST  # added to a time, it puts that out of every range
 
 

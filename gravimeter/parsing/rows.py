@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from gravimeter.errors import InputError, SettingsError, quoted
 from gravimeter.parsing import time_columns, times, units
 from gravimeter.parsing.cells import MISSING, is_placeholder, number
-from gravimeter.parsing.counts import LATEST
 from gravimeter.parsing.time_columns import Part
 from gravimeter.parsing.times import UNSET, Clock, Moment
 from gravimeter_kernels.codes import NONE
+from gravimeter_kernels.epoch import LATEST
 from gravimeter_kernels.records import Reading
 
 MOST = {"group": 10**15, "drop": 2**31 - 1, "size": 2**31 - 1}

@@ -9,8 +9,9 @@ from gravimeter.errors import quoted
 from gravimeter.parsing import units
 from gravimeter.parsing.cells import is_placeholder, number
 from gravimeter.parsing.columns import CLOCK_ROLES, DATE_ROLES
-from gravimeter.parsing.counts import COUNTS, DAY, HEADED, LATEST, Count
+from gravimeter.parsing.counts import COUNTS, DAY, HEADED, Count
 from gravimeter.parsing.times import DIGITS, UNSET, Clock, Moment, day_of_year, horizon, midnight
+from gravimeter_kernels.epoch import LATEST
 
 BARE = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eEdD][+-]?\d{1,3})?\s*")
 _SIX_DIGITS = re.compile(r"\s*\d{6}([.,]\d*)?\s*")

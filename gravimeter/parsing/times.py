@@ -11,10 +11,10 @@ from typing import NoReturn
 
 import numpy as np
 
-from gravimeter.core.results import EARLIEST
 from gravimeter.errors import InputError, SettingsError, quoted
 from gravimeter.parsing.cells import is_placeholder
-from gravimeter.parsing.counts import DAY, LATEST
+from gravimeter.parsing.counts import DAY
+from gravimeter_kernels.epoch import EARLIEST, LATEST
 from gravimeter_kernels.records import Drops, Floats
 
 Moment = tuple[float, bool]  # seconds, and whether they are UTC already

@@ -4,7 +4,7 @@ import binascii
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -124,15 +124,12 @@ class Doubt(NamedTuple):
     reason: str
 
 
-class Decoded(msgspec.Struct):
+class Decoded(NamedTuple):
     drops: Drops
     lines: list[bytes]
     """One for each drop."""
     bad: list[BadLine]
     doubts: list[Doubt]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.drops, self.lines, self.bad))
 
 
 class Decoder:

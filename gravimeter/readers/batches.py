@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import msgspec
 
@@ -22,8 +22,6 @@ class Batch(NamedTuple):
     origin: Origin = Origin()
     terms: Mapping[str, Floats] = {}
     """The included corrections, drop by drop."""
-    stored: Mapping[str, Any] = {}
-    """The settings that a service reduced these drops under."""
     lines: Sequence[bytes] = ()
     """Each drop's line, if the request asks for them."""
 
@@ -47,10 +45,12 @@ class Source(msgspec.Struct):
     unreadable_rows: list[Unreadable] = []
     notes: list[str] = []
 
-    def report(self, line: int, reason: str, text: str | bytes) -> None:
+    def report(self, line: int, reason: str, text: bytes) -> None:
         self.unreadable += 1
         if self.unreadable <= MOST_LISTED:
-            self.unreadable_rows.append(Unreadable(line, reason, quoted(text)))
+            self.unreadable_rows.append(
+                Unreadable(line, reason, quoted(text.decode(errors="replace")))
+            )
 
     def note(self, text: str) -> None:
         if text not in self.notes:

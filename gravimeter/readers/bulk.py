@@ -14,11 +14,11 @@ import pyarrow.csv
 
 from gravimeter.core import drops as make
 from gravimeter.parsing.cells import MISSING, number
-from gravimeter.parsing.counts import LATEST
 from gravimeter.parsing.rows import MOST, RowReader
 from gravimeter.parsing.time_columns import Part
 from gravimeter.readers.rows_in_blocks import Extra
 from gravimeter_kernels.codes import NONE
+from gravimeter_kernels.epoch import LATEST
 from gravimeter_kernels.records import Drops, Floats
 
 # Arrow converts only plain numbers and ISO times. It hands any other column over as text, and

@@ -7,16 +7,16 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from gravimeter.core.results import EARLIEST
 from gravimeter.errors import InputError
 from gravimeter.parsing import time_columns, times
 from gravimeter.parsing.cells import is_placeholder, number
 from gravimeter.parsing.columns import CLOCK_ROLES, DATE_ROLES
-from gravimeter.parsing.counts import COUNTS, DAY, LATEST
+from gravimeter.parsing.counts import COUNTS, DAY
 from gravimeter.parsing.rows import RowReader
 from gravimeter.parsing.time_columns import BARE, Part
 from gravimeter.parsing.times import Clock
 from gravimeter.readers.batches import Request, Source
+from gravimeter_kernels.epoch import EARLIEST, LATEST
 
 Sample = Sequence[Sequence[str]]
 

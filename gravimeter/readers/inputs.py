@@ -19,7 +19,6 @@ from gravimeter.readers.batches import Batch, Request, Source
 from gravimeter.readers.layout import NoRows
 from gravimeter.settings import Input, in_section
 from gravimeter.settings.station import needs_time
-from gravimeter.store.schema import MAGIC
 
 STANDARD_INPUT = "-"
 
@@ -80,15 +79,12 @@ def read(
                 yield from memory.read_array(item, request.options, source)
         elif item == STANDARD_INPUT:
             yield from _read_text(sys.stdin.buffer, request, advance)
+        elif stored.is_store(Path(item)):  # replay reads one itself, unless it is to be reread
+            with stored.as_capture(Path(item)) as lines:
+                yield from _read_text(lines, request, advance)
         else:
             with Path(item).open("rb") as file:
-                if not file.peek(len(MAGIC)).startswith(MAGIC):
-                    yield from _read_text(file, request._replace(path=Path(item)), advance)
-                elif given.get("reread"):
-                    with stored.as_capture(Path(item)) as lines:
-                        yield from _read_text(lines, request, advance)
-                else:
-                    yield from stored.read_store(Path(item), given, source, advance)
+                yield from _read_text(file, request._replace(path=Path(item)), advance)
 
 
 @contextlib.contextmanager

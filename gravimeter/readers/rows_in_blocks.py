@@ -116,15 +116,18 @@ class BlockReader(abc.ABC):
 
     def finish(self) -> None:
         """Note what only the whole file shows."""
-        for note in self.lacks():
-            self._request.source.note(note)
+        for field, count in self.lacking().items():
+            self._request.source.note(
+                f"{count} of its {self._count} drops are used without a valid {field}"
+            )
 
-    def lacks(self) -> list[str]:
-        return [
-            f"{count} of its {self._count} drops have no usable {field}, and are used without it"
+    def lacking(self) -> dict[str, int]:
+        """How many drops lack each field. One that the file never gives is not missed."""
+        return {
+            field: count
             for field, count in self._lacking.items()
             if count and (count < self._count or self._is_given(field))
-        ]
+        }
 
     def _is_given(self, field: str) -> bool:
         rows = self._rows
@@ -216,7 +219,7 @@ class BlockReader(abc.ABC):
                 raise
             except ValueError as error:
                 if not self._is_heading(record):
-                    self._request.source.report(number, str(error), record.decode(errors="replace"))
+                    self._request.source.report(number, str(error), record)
                 continue
             extras.append([extra.read(cells[extra.place]) for extra in self._extras])
             lines.append(record)

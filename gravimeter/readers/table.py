@@ -36,7 +36,7 @@ class Table(BlockReader):
         self._layout, self.separator = layout, layout.separator
         headers, rows, self._unit = infer_columns.interpret(layout, vendor, request, clock)
         self._vendor = vendor = vendor or _PLAIN_TABLE
-        request.source.format, request.source.station = vendor.name, vendor.origin.station
+        request.source.format = vendor.name
         for note in vendor.notes:
             request.source.note(note)
         self._own, self._origin = OwnColumns(vendor, request.before), vendor.origin
@@ -72,10 +72,7 @@ class Table(BlockReader):
         if block.data.endswith(b"\n"):
             self._last_lines = (self._last_lines + block.data[-20_000:])[-20_000:]
         elif self._is_cut(block.data):
-            reason = "the last line is cut short"
-            self._request.source.report(
-                block.first_line, reason, block.data.decode(errors="replace")
-            )
+            self._request.source.report(block.first_line, "the last line is cut short", block.data)
             return iter(())
         return super()._read(block, parsed)
 
@@ -157,7 +154,7 @@ class Table(BlockReader):
         for start, stop in itertools.pairwise(
             sorted({0, len(drops), *stations, *beginnings.values()})
         ):
-            self._own.included += tuple(name for name, at in beginnings.items() if at == start)
+            self._own.include(name for name, at in beginnings.items() if at == start)
             origin = self._origin = self._origin_at(stations.get(start, self._origin.station))
             held = {name: terms[name][start:stop] for name in self._own.included if name in terms}
             yield Batch(drops[start:stop], origin, held, lines=lines[start:stop])

@@ -11,7 +11,6 @@ from typing import IO, NamedTuple
 import msgspec
 import numpy as np
 
-from gravimeter.core.results import EARLIEST
 from gravimeter.errors import InputError
 from gravimeter.parsing import columns
 from gravimeter.parsing.times import Clock, refuse
@@ -25,6 +24,7 @@ from gravimeter.readers.table import Table
 from gravimeter.readers.vendors import Vendor
 from gravimeter.settings import Input
 from gravimeter.store.schema import MAGIC
+from gravimeter_kernels.epoch import EARLIEST
 from gravimeter_kernels.records import Floats
 
 LONGEST_HEAD = 64 << 20  # bytes, empty rows included, in which the first rows must begin

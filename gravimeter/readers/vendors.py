@@ -1,6 +1,6 @@
 """Tables that instruments' own programs write."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,14 +55,19 @@ class OwnColumns:
             for name, column in zip(vendor.terms, columns, strict=False)
         }
         if self._is_first:
-            held = [name for name, term in terms.items() if self._is_held(name, term)]
-            self.included, self._is_first = tuple(dict.fromkeys([*self.included, *held])), False
+            self.include(name for name, term in terms.items() if self._is_held(name, term))
+            self._is_first = False
         if vendor.subtract:
             for name, term in terms.items():
                 # A shot without its tide would be far off, so it becomes invalid.
                 is_vital = name in ALSO_OURS and name in self.included
                 drops["gravity"] += term if is_vital else np.where(np.isnan(term), 0, term)
         return terms
+
+    def include(self, names: Iterable[str]) -> None:
+        held = {*self.included, *names}
+        in_order = dict.fromkeys([*self._vendor.terms, *self.included])
+        self.included = tuple(name for name in in_order if name in held)
 
     def _is_held(self, name: str, term: Floats) -> bool:
         return (self._vendor.subtract and name not in ALSO_OURS) or bool((abs(term) > 0).any())

@@ -128,8 +128,11 @@ def with_project(folder, name, start, station="PECNY", height=125):
 def test_two_stations_are_not_one_campaign(tmp_path):
     with_project(tmp_path, "a", START)
     with_project(tmp_path, "b", START + 86400, "OTHER")
-    with pytest.raises(gravimeter.InputError, match=r"'OTHER'.*'PECNY'.*--station"):
-        gravimeter.replay(tmp_path)
+    result = gravimeter.replay(tmp_path)
+    assert ([each.station for each in result.occupations], result.mean) == (
+        ["PECNY", "OTHER"],
+        None,
+    )
     assert len(gravimeter.replay(tmp_path, station="Pecny").groups) == 6
 
 
