@@ -1,12 +1,11 @@
 import contextlib
-import csv
 import logging
-import math
 import os
 import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,33 +15,38 @@ import click
 from gravimeter.errors import ServiceError
 
 if TYPE_CHECKING:
-    from gravimeter.core.results import Group
+    from gravimeter.views.live.board import Board
+    from gravimeter.views.live.simulation import Simulation
 
 CHILD = "GRAVIMETER_DEMO_CHILD"  # in the environment of a process that ends with the demo
+TRUTH = 980_123_456.0  # µGal
 INSTRUMENT = (
-    "--preset paper --seed 4 --group-interval 600 --spikes 0.04 --jumps 0.015 --bursts 0.1"
-    " --earthquakes 0.08"
+    f"--gravity {TRUTH} --truth truth.csv --preset paper --seed 4 --group-interval 600"
+    " --spikes 0.04 --jumps 0.015 --bursts 0.1 --earthquakes 0.08"
 )
+SERVICE = "--store store --station Simulated --target-uncertainty 1.5"
 GROUPS, SPEED = 12, 1000
 WEB_GROUPS, WEB_SPEED = 60, 200
-HEADER = """\
-Each group's mean less the true value, in µGal:
-
-          guarded LOF             one-pass 3 sigma
-group  rejected     error     rejected     error     the truth"""
+LAST_LOOK = 4.0  # s for which the page is still served after the last group
 
 log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.option("--web", is_flag=True, help="Open the live page too, and run for three minutes.")
+@click.option("--web", is_flag=True, help="Also open the live page, and run for three minutes.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="The port of that page.  [default: a free one]",
+)
 @click.option(
     "--groups",
     type=click.IntRange(1),
     metavar="N",
-    help=f"[default: {GROUPS}; {WEB_GROUPS} with --web]",
+    help=f"How many groups to simulate.  [default: {GROUPS}; {WEB_GROUPS} with --web]",
 )
-def demo(web: bool, groups: int | None) -> None:
+def demo(web: bool, port: int, groups: int | None) -> None:
     """See it work: a simulated instrument, the service and a subscriber.
 
     \b
@@ -51,63 +55,54 @@ def demo(web: bool, groups: int | None) -> None:
     """
     import webbrowser
 
-    from gravimeter.commands.watch import live_page
-    from gravimeter.views.live.board import Board
+    from gravimeter.views.live.board import RECENT_GROUPS, Board
+    from gravimeter.views.live.page import LivePage
+    from gravimeter.views.live.server import serving
+    from gravimeter.views.live.simulation import HEADER, Simulation
 
     groups = groups or (WEB_GROUPS if web else GROUPS)
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gravimeter-")))
-        port = free_ports(3)
-        source, endpoint = f"socket://127.0.0.1:{port + 2}", f"tcp://127.0.0.1:{port}"
-        board, truth = Board(endpoint, None), folder / "truth.csv"
+        first = free_ports(3)
+        source, endpoint = f"socket://127.0.0.1:{first + 2}", f"tcp://127.0.0.1:{first}"
+        board, simulation = Board(endpoint, None), Simulation(TRUTH, folder / "truth.csv")
+        url = stack.enter_context(serving(LivePage(board, simulation), port)) if web else None
 
-        def start(*arguments: str) -> "subprocess.Popen[bytes]":
-            return stack.enter_context(_child(folder, *arguments))
+        def start(line: str) -> "subprocess.Popen[bytes]":
+            return stack.enter_context(_child(folder, *line.split()))
 
         log.info("Starting the service. The first run compiles its kernel, which takes a while.")
-        children = [start("serve", "--source", source, "--publish", endpoint, "--store", "store")]
-        if web:
-            webbrowser.open(stack.enter_context(live_page(board, 0)))
-        errors: list[tuple[float, float]] = []
-        for _ in stack.enter_context(contextlib.closing(board.follow(groups, with_drops=web))):
+        children = [start(f"serve --source {source} --publish {endpoint} {SERVICE}")]
+        if url:
+            webbrowser.open(url)
+        news = stack.enter_context(contextlib.closing(board.follow(RECENT_GROUPS, with_drops=web)))
+        while simulation.count < groups:
+            next(news)
             if any(child.poll() for child in children):
                 raise ServiceError(f"a process of the demo failed: {_last_words(folder)}")
             if len(children) == 1 and board.status and board.status.ready:
-                plan = f"{INSTRUMENT} --groups {groups} --speed {WEB_SPEED if web else SPEED}"
-                children.append(
-                    start("simulate", "--to", source, "--truth", truth.name, *plan.split())
-                )
+                pace = f"--groups {groups} --speed {WEB_SPEED if web else SPEED}"
+                children.append(start(f"simulate --to {source} {INSTRUMENT} {pace}"))
                 click.echo(HEADER)
-            for group in [group for group in board.groups if (group.seq or 0) > len(errors)]:
-                errors.append(_compare(group, truth))
-            if len(errors) >= groups:
-                ours, theirs = (
-                    math.hypot(*each) / groups**0.5 for each in zip(*errors, strict=True)
-                )
-                click.echo(f"\n  RMS  {ours:18.1f}  {theirs:21.1f}")
-                return
+            for group in [group for group in board.groups if (group.seq or 0) > simulation.count]:
+                click.echo(simulation.compare(group))
+        click.echo(simulation.footer())
+        if web:
+            _show_the_end(board, news, simulation)
+
+
+def _show_the_end(board: "Board", news: Iterator[object], simulation: "Simulation") -> None:
+    """Wait for the status that holds the last group, and then for a browser to fetch it."""
+    deadline = time.monotonic() + LAST_LOOK
+    while time.monotonic() < deadline and not simulation.end_is_shown:
+        next(news)
+        simulation.is_finished = bool(board.status and board.status.seq >= simulation.count)
+    log.info("The simulation has finished.")
 
 
 def _last_words(folder: Path) -> str:
     logs = [path.read_text(errors="replace").splitlines() for path in folder.glob("*.log")]
     return " / ".join(lines[-1] for lines in logs if lines)
-
-
-def _compare(group: "Group", truth: Path) -> tuple[float, float]:
-    """Print one group's line. Return both methods' errors."""
-    from gravimeter.core.rejection import reduce_group
-
-    with truth.open(newline="") as file:
-        drops = [drop for drop in csv.DictReader(file) if drop["group"] == str(group.group)]
-    true, faults = float(drops[0]["truth"]), [drop["fault"] for drop in drops if drop["fault"]]
-    other = reduce_group([float(drop["gravity"]) for drop in drops], "three-sigma")
-    ours, theirs = (group.mean or 0.0) - true, other.mean - true
-    what = f"{len(faults):2} bad: {', '.join(sorted(set(faults)))}" if faults else " 0 bad"
-    click.echo(
-        f"{group.group:5}  {len(group.rejected):8}  {ours:+8.1f}    "
-        f" {len(drops) - other.n_kept:8}  {theirs:+8.1f}     {what}"
-    )
-    return ours, theirs
 
 
 @contextlib.contextmanager

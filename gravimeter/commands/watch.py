@@ -1,8 +1,5 @@
 import contextlib
-import logging
 import sys
-import threading
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
@@ -15,22 +12,22 @@ from gravimeter.views.text import formatting
 if TYPE_CHECKING:
     from gravimeter.views.live.board import Board
 
-log = logging.getLogger(__name__)
-
 
 @click.command()
 @options.endpoint
-@click.option("--web", is_flag=True, help="Serve a live page on loopback instead.")
+@click.option("--web", is_flag=True, help="Serve a live page for a browser on this PC.")
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
     default=8556,
     show_default=True,
-    help="The page's port; 0 takes a free one.",
+    help="The port of that page. With 0, a free port is chosen.",
 )
 @options.client_keys
 def watch(endpoint: str, web: bool, port: int, keys: str | None) -> None:
-    """Watch a running service. Piped, it prints one line a group.
+    """Watch a running service: its result so far, its link and its groups.
+
+    If the output goes to a pipe or a file, it prints one line for each group.
 
     \b
     Example:
@@ -38,32 +35,27 @@ def watch(endpoint: str, web: bool, port: int, keys: str | None) -> None:
     """
     from gravimeter.protocol import endpoints
     from gravimeter.views.live import terminal
-    from gravimeter.views.live.board import RECENT_GROUPS, Board
+    from gravimeter.views.live.board import Board
 
     endpoints.parse(endpoint)
     board = Board(endpoint, keys)
     with contextlib.suppress(KeyboardInterrupt):
         if web:
-            with live_page(board, port):
-                for _ in board.follow(RECENT_GROUPS, with_drops=True):
-                    pass
+            _serve_page(board, port)
         elif sys.stdout.isatty():
             terminal.show(board)
         else:
             terminal.print_groups(board)
 
 
-@contextlib.contextmanager
-def live_page(board: "Board", port: int) -> Iterator[str]:
+def _serve_page(board: "Board", port: int) -> None:
+    from gravimeter.views.live.board import RECENT_GROUPS
     from gravimeter.views.live.page import LivePage
+    from gravimeter.views.live.server import serving
 
-    with LivePage(board, port) as server:
-        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
-        log.info("the live page is at %s", server.url)
-        try:
-            yield server.url
-        finally:
-            server.shutdown()
+    with serving(LivePage(board), port):
+        for _ in board.follow(RECENT_GROUPS, with_drops=True):
+            pass
 
 
 @click.command()
@@ -78,26 +70,28 @@ def live_page(board: "Board", port: int) -> Iterator[str]:
     help="How long to wait for the service.",
 )
 @click.option(
-    "--max-age", type=float, metavar="SECONDS", help="Fail too if no drop came for so long."
+    "--max-age", type=float, metavar="SECONDS", help="Also fail if no drop has come for this long."
 )
 @options.client_keys
 def status(
     endpoint: str, as_json: bool, timeout: float, max_age: float | None, keys: str | None
 ) -> None:
-    """Show a service's state, for people and for monitors.
+    """Show a service's state and its result so far, for people and for monitors.
 
-    The exit status is 1 if the service or its link is down, or if it is not storing.
+    The exit status is 1 if the service does not answer or does not do its job: for example, if its
+    link is down, if it is not storing, or if it cannot read the instrument's lines.
 
     \b
     Example:
       gravimeter status --json --max-age 18000
     """
     from gravimeter.client.subscription import read_status
-    from gravimeter.views.live.board import judge, status_facts
+    from gravimeter.views.live import wording
+    from gravimeter.views.live.banner import judge
 
     state = read_status(endpoint, keys, timeout)
     banner = judge(state)
-    facts = [("State", banner.text), *status_facts(state)]
+    facts = [("State", f"{banner.text}. {banner.advice}"), *wording.all_facts(state, True)]
     click.echo(msgspec.json.encode(state) if as_json else formatting.facts(facts))
     if banner.level == "alarm":
         raise ServiceError(banner.text)

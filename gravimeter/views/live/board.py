@@ -1,48 +1,35 @@
-"""What an operator sees of a running service. The terminal view and the live page share it."""
+"""What is known of a running service. The terminal view and the live page share it."""
 
-import itertools
 import time
 from collections import deque
 from collections.abc import Generator
-from typing import NamedTuple
 
 from gravimeter.client.feed import Feed
 from gravimeter.errors import StoreChanged
 from gravimeter.protocol.messages import DropMessage, GroupMessage, Message, Status
-from gravimeter.views.text.formatting import counted, duration
+from gravimeter.views.live.banner import Banner, gone, judge, waiting
 
-RECENT_GROUPS, RECENT_DROPS = 200, 1000
-GONE = 3.0  # s without a status
-OVERDUE = 5.0  # usual intervals without a drop, while a group is open
-
-
-class Banner(NamedTuple):
-    level: str
-    """ok, warning or alarm"""
-    text: str
+RECENT_GROUPS = 200
+GONE = 3.0  # s without a status, which is sent every second
 
 
 class Board:
     def __init__(self, endpoint: str, keys: str | None) -> None:
-        self.endpoint, self._keys = endpoint, keys
+        self.endpoint, self.keys = endpoint, keys
         self.status: Status | None = None
         self.groups: deque[GroupMessage] = deque(maxlen=RECENT_GROUPS)
-        self.drops: deque[DropMessage] = deque(maxlen=RECENT_DROPS)
+        self.provisional: dict[int, dict[int, DropMessage]] = {}
+        """The drops of the groups that are not stored yet, by their `seq` and `place`."""
         self.changes = 0
         """Counts the changes to the groups and drops."""
-        self._arrivals: deque[float] = deque(maxlen=10)
         self._heard = time.monotonic()
 
     def follow(self, history: int, with_drops: bool) -> Generator[list[Message], None, None]:
         """Keep up to date for ever. Yields what came, at least four times a second."""
+        topics = [b"group", b"drop"] if with_drops else [b"group"]
         while True:
             try:
-                with Feed(
-                    self.endpoint,
-                    [b"group", b"drop"][: 1 + with_drops],
-                    -history,
-                    key_folder=self._keys,
-                ) as feed:
+                with Feed(self.endpoint, topics, -history, key_folder=self.keys) as feed:
                     while True:
                         messages = feed.poll(0.25)
                         for message in messages:
@@ -50,78 +37,37 @@ class Board:
                         yield messages
             except StoreChanged:
                 self.groups.clear()
-                self.drops.clear()
+                self.provisional.clear()
                 self.changes += 1
 
     def _take(self, message: Message) -> None:
         self._heard = time.monotonic()
         if isinstance(message, Status):
+            if self.status and message.uptime < self.status.uptime:
+                self.provisional.clear()  # after a restart, drops that were not stored are gone
+                self.changes += 1
             self.status = message
             return
+        if isinstance(message, GroupMessage):
+            self._take_group(message)
+        elif message.seq and message.place:
+            self.provisional.setdefault(message.seq, {})[message.place] = message
+            self.provisional.pop(message.seq - RECENT_GROUPS, None)
         self.changes += 1
-        if isinstance(message, DropMessage):
-            self.drops.append(message)
-            self._arrivals.append(self._heard)
-            return
-        while message.stored and self.groups and not self.groups[-1].stored:
-            self.groups.pop()  # they all come again, with their numbers
-        self.groups.append(message)
+
+    def _take_group(self, group: GroupMessage) -> None:
+        if group.seq is not None:
+            while self.groups and not self.groups[-1].stored:
+                self.groups.pop()  # they all come again, with their numbers
+            for seq in [seq for seq in self.provisional if seq <= group.seq]:
+                del self.provisional[seq]
+        self.groups.append(group)
+
+    @property
+    def is_current(self) -> bool:
+        return time.monotonic() < self._heard + GONE
 
     def banner(self) -> Banner:
-        status, quiet = self.status, time.monotonic() - self._heard
-        if quiet > GONE:
-            return Banner(
-                "alarm", f"The service is gone: no word from {self.endpoint} for {duration(quiet)}"
-            )
-        if not status:
-            return Banner("warning", f"Waiting for the service at {self.endpoint}")
-        return judge(status, self._overdue_after())
-
-    def _overdue_after(self) -> float | None:
-        arrivals = list(self._arrivals)
-        intervals = sorted(later - earlier for earlier, later in itertools.pairwise(arrivals))
-        return max(OVERDUE * intervals[len(intervals) // 2], 5.0) if intervals else None
-
-
-def judge(status: Status, overdue_after: float | None = None) -> Banner:
-    age = status.last_drop_age
-    if not status.stored:
-        return Banner("alarm", status.problem or "NOT STORING")
-    if status.link != "up":
-        return Banner("alarm", f"The link is down: {status.problem or status.source}")
-    if status.problem:
-        return Banner("warning", status.problem[0].upper() + status.problem[1:])
-    if status.silent or (status.open_drops and age and overdue_after and age > overdue_after):
-        return Banner(
-            "warning",
-            "The instrument is silent" + (f": no drop for {duration(age)}" if age else ""),
-        )
-    if not status.ready:
-        return Banner("warning", "Starting: drops are stored while the kernel loads")
-    if age is None:
-        return Banner("ok", "The link is up; waiting for the first drop")
-    return Banner(
-        "ok",
-        "Measuring" if status.open_drops or age < 5 else f"Between groups, for {duration(age)}",
-    )
-
-
-def status_facts(status: Status) -> list[tuple[str, str]]:
-    age, progress = status.last_drop_age, "none"
-    if status.open_drops:
-        number = "" if status.open_group is None else f"group {status.open_group}: "
-        progress = f"{number}{status.open_drops}" + (
-            f" of {status.open_size} drops" if status.open_size else " drops"
-        )
-    return [
-        *([("Station", status.station)] if status.station else []),
-        ("Link", f"{status.link}, {status.source}"),
-        ("Last drop", "none since the start" if age is None else f"{duration(age)} ago"),
-        ("Open group", progress),
-        ("Stored", f"{counted(status.seq, 'group')}; the method is {status.method}"),
-        (
-            "Since the start",
-            f"{counted(status.drops, 'drop')}, {counted(status.bad_lines, 'bad line')},"
-            f" {status.missed:,} missed, {status.repeated:,} repeated",
-        ),
-    ]
+        if not self.is_current:
+            return gone(self.endpoint, time.monotonic() - self._heard)
+        return judge(self.status) if self.status else waiting(self.endpoint)

@@ -2,15 +2,20 @@
 
 import logging
 import time
+from typing import TYPE_CHECKING
 
 from gravimeter.protocol.messages import GroupMessage
-from gravimeter.views.live.board import RECENT_GROUPS, Board, status_facts
+from gravimeter.views.live import wording
+from gravimeter.views.live.board import RECENT_GROUPS, Board
 from gravimeter.views.text import formatting
 
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
 STYLES = {"ok": "bold green", "warning": "bold black on yellow", "alarm": "bold white on red"}
-MARKS = {"ok": "OK", "warning": "WARNING", "alarm": "ALARM"}
 PIPED_HISTORY = 20
 REDRAW = 0.2  # s
+WIDE = 110  # characters that a group's whole line needs
 
 log = logging.getLogger(__name__)
 
@@ -26,41 +31,36 @@ def print_groups(board: Board) -> None:
         banner = board.banner()
         if alarmed != (banner.level == "alarm"):
             alarmed = not alarmed
-            log.warning("%s", banner.text)
+            log.warning("%s. %s", banner.text, banner.advice)
 
 
 def show(board: Board) -> None:
-    from rich.console import Group
     from rich.live import Live
-    from rich.progress_bar import ProgressBar
-    from rich.text import Text
 
     with Live(auto_refresh=False, screen=True) as live:
         drawn = 0.0
-        for _ in board.follow(RECENT_GROUPS, with_drops=True):
-            if time.monotonic() < drawn + REDRAW:
-                continue
-            drawn, banner, status = time.monotonic(), board.banner(), board.status
-            parts: list[Text | ProgressBar] = [
-                Text(
-                    f" {MARKS[banner.level]}  {formatting.printable(banner.text)} ",
-                    STYLES[banner.level],
-                )
-            ]
-            if status:
-                bar = ProgressBar(
-                    status.open_size or max(status.open_drops, 1), status.open_drops, 50
-                )
-                parts += [Text(f"\n{formatting.facts(status_facts(status))}\n"), bar, Text()]
-            room = max(live.console.height - 14, 1)
-            rows = [
-                formatting.GROUP_HEADER,
-                *map(formatting.group_cells, list(board.groups)[: -room - 1 : -1]),
-            ]
-            lines = (
-                formatting.narrow_group_lines(rows)
-                if live.console.width < 110
-                else map(formatting.group_line, rows)
-            )
-            parts.append(Text("\n" + "\n".join(lines), no_wrap=True, overflow="ellipsis"))
-            live.update(Group(*parts), refresh=True)
+        for _ in board.follow(RECENT_GROUPS, with_drops=False):
+            if time.monotonic() >= drawn + REDRAW:
+                drawn = time.monotonic()
+                live.update(_screen(board, *live.console.size), refresh=True)
+
+
+def _screen(board: Board, width: int, height: int) -> "RenderableType":
+    from rich.console import Group
+    from rich.progress_bar import ProgressBar
+    from rich.text import Text
+
+    banner, status = board.banner(), board.status
+    words = f" {banner.level.upper()}  {formatting.printable(banner.text)} "
+    parts: list[RenderableType] = [Text(words, STYLES[banner.level]), Text(f" {banner.advice}")]
+    if status:
+        facts = formatting.facts(wording.all_facts(status, board.is_current))
+        drops = status.open_drops if board.is_current else 0
+        bar = ProgressBar(status.open_size or max(drops, 1), drops, min(width, 50))
+        parts += [Text(f"\n{facts}\n"), bar, Text()]
+    groups = list(board.groups)[::-1][:height]  # the screen cuts off those that do not fit
+    rows = [formatting.GROUP_HEADER, *map(formatting.group_cells, groups)]
+    lines = (
+        formatting.narrow_group_lines(rows) if width < WIDE else map(formatting.group_line, rows)
+    )
+    return Group(*parts, Text("\n" + "\n".join(lines), no_wrap=True, overflow="ellipsis"))

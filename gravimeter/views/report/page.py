@@ -2,213 +2,143 @@
 
 from collections.abc import Iterator
 from pathlib import PurePath
-from typing import Any
-
-import numpy as np
 
 from gravimeter.recorded.comparison import Comparison
 from gravimeter.recorded.replay import Replay
-from gravimeter.views.report import campaign_figures
+from gravimeter.views.report import result_sections
+from gravimeter.views.report.choice_of_k import Specimen, Sweep
+from gravimeter.views.report.payload import Payload, payload
 from gravimeter.views.report.report_data import Gatherer
-from gravimeter.views.text import formatting, summary
-from gravimeter.views.web import figures, markup
-from gravimeter.views.web.figures import Figure, Means
+from gravimeter.views.text import attention, results
+from gravimeter.views.text.formatting import counted, group_name
+from gravimeter.views.web import markup, sections
 from gravimeter.views.web.markup import Html, tag
-from gravimeter_kernels.records import GROUP
+from gravimeter_kernels.codes import NONE
 
-MOST_DRAWN = 2500  # groups in a figure
-MOST_ROWS, ENDS = 20_000, 1000  # groups in the table; beyond that, the first and last ENDS
-LONG_TABLE = 500  # rows; a longer table starts folded
-
-Section = tuple[str, str, Figure]  # heading, caption, figure
+MOST_IN_TITLE = 3  # names of stations or files
 
 
 def render(replay: Replay, gathered: Gatherer, comparison: Comparison | None) -> bytes:
-    files = [PurePath(source.name).name for source in replay.inputs]
-    station = replay.settings["station"] or replay.inputs[0].station
-    name = station or ", ".join(files[:3] + ["..."] * (len(files) > 3))
-    notes = [*summary.attention(replay), *summary.input_notes(replay)]
-    sections = list(_sections(replay, gathered))
+    name, data, specimen = _name(replay), payload(replay, gathered), gathered.disturbed
     body = [
         tag("header", tag("p", "Absolute gravity", class_="kicker"), tag("h1", name)),
-        tag("p", summary.headline(replay), class_="result"),
-        tag(
-            "p", "The weighted mean of the groups, with its standard uncertainty.", class_="caption"
-        ),
-        markup.facts(summary.result_facts(replay)),
-        tag(
-            "section",
-            tag("h2", "Needs attention"),
-            tag("ul", *(tag("li", note) for note in notes), class_="attention")
-            if notes
-            else tag("p", "Nothing: no group is flagged or left out."),
-        ),
-        *(
-            tag(
-                "figure",
-                tag("h2", heading),
-                tag("div", class_="plot", style=f"height:{figure['layout']['height']}px"),
-                tag("figcaption", caption),
-            )
-            for heading, caption, figure in sections
-        ),
-        *_tables(replay, comparison),
-        markup.data("figures", [figure for _, _, figure in sections]),
+        *result_sections.overview(replay),
+        _attention(replay),
+        tag("noscript", tag("p", "The figures and the table of groups need JavaScript.")),
+        tag("div", *_chosen_occupations(replay, data)),
+        *result_sections.details(replay),
+        *_histogram(gathered, data),
+        *(_choice_of_k(replay, specimen, data.sweep) if specimen and data.sweep else ()),
+        *(_comparison(comparison) if comparison else ()),
+        *_provenance(replay),
+        sections.meanings(attention.LEFT_OUT),
+        markup.data("report", data),
     ]
-    return markup.page(f"{name}: gravity report", body, "report.js")
+    return markup.page(f"{name}: gravity report", body, ["report_figures.js", "report.js"])
 
 
-def _sections(replay: Replay, gathered: Gatherer) -> Iterator[Section]:
-    groups, result = replay.records, replay.campaign
-    origin = figures.origin_of(
-        np.array([result.mean], float) if result.mean is not None else groups["mean"]
-    )
-    rejected = gathered.rejected.points()
-    caption = (
-        "Each rejected drop is marked by its reason. Drag to zoom, and double-click to go back."
-    )
-    if gathered.kept.stride > 1:
-        caption += f" One kept drop in {gathered.kept.stride} is drawn."
-    if len(rejected) < gathered.rejected.count:
-        caption += (
-            f" Of {gathered.rejected.count:,} rejected drops, the farthest,"
-            " and the highest and lowest of every stretch, are drawn."
-        )
-    yield "Drops", caption, figures.drops(np.concatenate([gathered.kept.records, rejected]), origin)
+def _name(replay: Replay) -> str:
+    stations = dict.fromkeys(each.station for each in replay.occupations if each.station)
+    names = [*stations] or [PurePath(source.name).name for source in replay.inputs]
+    more = f" and {len(names) - MOST_IN_TITLE:,} more" if len(names) > MOST_IN_TITLE else ""
+    return ", ".join(names[:MOST_IN_TITLE]) + more
 
-    three_sigma = np.frombuffer(gathered.three_sigma, GROUP)
-    drawn = _to_draw(groups, three_sigma)
-    thinned = (
-        f" Of {len(groups):,} groups, the {len(drawn):,} with each stretch's extremes are drawn."
-        * (len(drawn) < len(groups))
+
+def _attention(replay: Replay) -> Html:
+    kinds = attention.about_values, attention.about_groups, attention.about_inputs
+    notes = [tag("li", note) for about in kinds for note in about(replay)]
+    nothing = tag("p", "Nothing: no group is flagged or left out.")
+    return sections.section(
+        "Needs attention", tag("ul", *notes, class_="attention") if notes else nothing
     )
-    series = [
-        _means(" and ".join(result.methods), groups[drawn]),
-        _means("one-pass 3σ", three_sigma[drawn]),
-    ]
-    yield (
-        "Group means",
-        f"Bars are one standard uncertainty.{thinned}",
-        figures.means(series, origin),
-    )
-    yield (
-        "Group precision",
-        "Scatter over the root of the number of drops kept.",
-        figures.precisions(series),
-    )
-    boxes = np.frombuffer(gathered.boxes).reshape(-1, 5)[drawn]
-    caption = (
-        "All valid drops, before rejection. ○ mild:"
-        " beyond 1.5 interquartile ranges from the box. \u2217 extreme: beyond 3."
-    )
-    yield (
+
+
+def _chosen_occupations(replay: Replay, data: Payload) -> Iterator[Html]:
+    """The part of the page that shows all occupations, or the one that the reader chooses."""
+    if len(replay.occupations) > 1:
+        options = [tag("option", each.name, value=str(each.number)) for each in data.occupations]
+        every = tag("option", "all occupations", value="0")
+        choice = tag("select", every, *options, id="occupation-list", autocomplete="off")
+        yield tag("p", tag("label", "The figures and the groups below show ", choice), id="scope")
+    yield sections.drops_figure("Drops")
+    yield sections.means_figure()
+    yield sections.precision_figure()
+    yield sections.group_table("Groups")
+    yield sections.group_panel()
+    yield sections.figure(
+        "boxes",
         "Box plots",
-        caption + thinned,
-        campaign_figures.box_plots(groups["seq"][drawn], boxes, gathered.outlying.points(), origin),
+        360,
+        "All valid drops, before rejection. A mild outlier lies more than 1.5 interquartile ranges"
+        " from its box, and an extreme one more than 3.",
     )
-    if gathered.bin_scale:
-        beyond = int(gathered.histogram[:, [0, -1]].sum())
-        caption = (
-            "The normal curve has the usual scatter of a group. Beyond the axis:"
-            f" {formatting.counted(beyond, 'drop')}."
-        )
-        yield (
-            "Histogram",
-            caption,
-            campaign_figures.histogram(gathered.histogram, gathered.bin_scale),
-        )
-    if result.allan:
-        yield (
-            "Allan deviation",
-            "Of the kept drops, and of the groups that are used.",
-            campaign_figures.allan(result.allan),
-        )
-    if gathered.terms:
-        caption = "Those that the input held already are included."
-        yield (
+    if data.terms:
+        yield sections.figure(
+            "corrections",
             "Corrections",
-            caption,
-            campaign_figures.corrections(
-                {name: sample.records for name, sample in gathered.terms.items()}
-            ),
+            280,
+            "Those that the input held already are included."
+            " Click a name in the legend to show or hide it.",
         )
-    if len(gathered.disturbed) > 5:
-        group = next(replay.pages(int(gathered.disturbed["seq"][0]) - 1))[0]
-        name, threshold = (
-            formatting.group_name(group.seq, group.group),
-            replay.settings["threshold"],
-        )
-        heat_map, sweep = campaign_figures.views_of_k(
-            gathered.disturbed, threshold, round(group.mean or origin)
-        )
-        yield (
-            f"LOF by drop and k: {name}",
-            "The most disturbed group. A dark column is a drop that stands out at every k.",
-            heat_map,
-        )
-        yield (
-            f"The choice of k: {name}",
-            f"What plain LOF, rejecting above {threshold:g} with no guards, makes of that group.",
-            sweep,
-        )
-
-
-def _means(name: str, groups: Any) -> Means:
-    return Means(
-        name,
-        groups["seq"],
-        groups["start"],
-        groups["mean"],
-        groups["uncertainty"],
-        groups["precision"],
-        groups["flags"] > 0,
+    yield sections.figure(
+        "allan",
+        "Allan deviation",
+        300,
+        "Of the kept drops, and of the means, of the groups that are used."
+        " It follows the dotted line as long as averaging helps as it does for white noise.",
     )
 
 
-def _to_draw(groups: Any, three_sigma: Any) -> Any:
-    if len(groups) <= MOST_DRAWN:
-        return np.arange(len(groups))
-    measures = np.nan_to_num(
-        [
-            groups["mean"],
-            -groups["mean"],
-            groups["uncertainty"],
-            np.abs(three_sigma["mean"] - groups["mean"]),
-        ],
-        nan=-np.inf,
-    )
-    stretches = np.array_split(np.arange(len(groups)), MOST_DRAWN // len(measures))
-    return np.unique([stretch[measures[:, stretch].argmax(axis=1)] for stretch in stretches])
+def _histogram(gathered: Gatherer, data: Payload) -> Iterator[Html]:
+    if data.histogram:
+        kept, rejected = gathered.histogram.beyond()
+        yield sections.figure(
+            "histogram",
+            "Histogram",
+            280,
+            "The drops of all groups, each measured in its own group's scatter. Beyond the axis:"
+            f" {counted(kept, 'kept drop')} and {counted(rejected, 'rejected drop')}.",
+        )
 
 
-def _tables(replay: Replay, comparison: Comparison | None) -> Iterator[Html]:
-    if comparison:
-        header, *rows = summary.comparison_rows(comparison)
-        yield tag("section", tag("h2", "Methods compared"), markup.table(header, rows))
-    groups = markup.table(
-        formatting.GROUP_HEADER, summary.group_rows(replay, MOST_ROWS, ENDS), "numbers groups"
+def _choice_of_k(replay: Replay, specimen: Specimen, sweep: Sweep) -> Iterator[Html]:
+    number = int(replay.records["group"][replay.records["seq"] == specimen.seq][0])
+    name = group_name(specimen.seq, None if number == NONE else number)
+    columns = f" Each column has the highest score of {sweep.drops_in_column} drops."
+    yield sections.figure(
+        "lof-by-k",
+        f"LOF by drop and k: {name}",
+        320,
+        "This is the group with the most rejected drops. k is the number of neighbours with which"
+        " LOF compares a drop. A dark column is a drop that stands out at every k.",
+        columns if sweep.drops_in_column > 1 else "",
     )
-    if len(replay.records) > LONG_TABLE:
-        groups = tag(
-            "details", tag("summary", formatting.counted(len(replay.records), "group")), groups
-        )
-    yield tag("section", tag("h2", "Groups"), groups)
-    settings = [
-        (name, str(value)) for name, value in replay.settings.items() if value not in (None, (), {})
-    ]
-    earlier = [
-        (
-            "earlier in the store",
-            str({name: value for name, value in each.items() if value != replay.settings[name]}),
-        )
-        for each in replay.earlier_settings
-    ]
-    yield tag(
-        "section",
-        tag("h2", "Settings"),
-        markup.facts([("gravimeter", replay.version), *settings, *earlier]),
+    yield sections.figure(
+        "choice-of-k",
+        f"The choice of k: {name}",
+        500,
+        f"What plain LOF makes of all {len(specimen.values):,} valid drops of that group, if it"
+        f" rejects scores above {specimen.rejection.threshold:g} and has no guards."
+        f" The dotted line is the setting, k = {sweep.k}.",
     )
-    inputs = [
+
+
+def _comparison(comparison: Comparison) -> Iterator[Html]:
+    header, *rows = results.comparison_rows(comparison)
+    wide_only = [header.index(name) for name in ("groups", "set scatter", "precision")]
+    table = markup.table(header, rows, range(1, len(header)), wide_only, id="methods")
+    sentence = sections.caption(results.disagreement_sentence(comparison) or "")
+    yield sections.section("Methods compared", table, sentence)
+
+
+def _provenance(replay: Replay) -> Iterator[Html]:
+    yield sections.section(
+        "Settings",
+        markup.facts([("gravimeter", replay.version), *results.settings_facts(replay)]),
+        sections.caption("Every other setting has its default, or had no effect."),
+    )
+    header = ["name", "read as", "drops", "unreadable", "SHA-256"]
+    rows = [
         [
             source.name,
             f"{source.format}, {source.unit}",
@@ -218,8 +148,4 @@ def _tables(replay: Replay, comparison: Comparison | None) -> Iterator[Html]:
         ]
         for source in replay.inputs
     ]
-    yield tag(
-        "section",
-        tag("h2", "Inputs"),
-        markup.table(["name", "read as", "drops", "unreadable", "SHA-256"], inputs, "inputs"),
-    )
+    yield sections.section("Inputs", markup.table(header, rows, [2, 3], [1], class_="inputs"))

@@ -1,167 +1,127 @@
 """Keep what a report draws, in bounded memory, as a replay's drops go by."""
 
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
+from gravimeter.core import drops as make
 from gravimeter.core.pipeline import Closed
 from gravimeter.core.setup import Setup
-from gravimeter.recorded.comparison import rejudged
-from gravimeter.recorded.replay import Observer
-from gravimeter.views.web.figures import POINT
-from gravimeter_kernels import tukey
+from gravimeter.recorded.comparison import Rejudge
+from gravimeter.recorded.observers import Observer
+from gravimeter.views.report.choice_of_k import Specimen
+from gravimeter.views.report.distributions import Box, Histogram, box_plots
+from gravimeter.views.report.sampling import Sample
 from gravimeter_kernels.codes import LARGEST, NONE, Reason
+from gravimeter_kernels.records import (
+    Bools,
+    Codes,
+    Floats,
+    Groups,
+    Int8,
+    Int32,
+    Ints,
+    Table,
+    dtype_of,
+)
 
-MOST_KEPT, MOST_REJECTED, MOST_OUTLYING = 12_000, 8_000, 6_000  # points drawn
-MOST_TERMS = 2_000  # points of each correction
-SWEPT_DROPS = 300  # of the most disturbed group
-BINS = np.linspace(-6, 6, 49)  # in usual scatters
-MILD, EXTREME = Reason.MILD.value, Reason.EXTREME.value
-
-
-class Thinned:
-    """At most about so many points. Beyond that, each stretch keeps its extremes."""
-
-    def __init__(self, most: int) -> None:
-        self._most, self._stretch = most, 1
-        self._parts, self._held = [np.empty(0, POINT)], 0
-        self.count = 0
-
-    def add(self, points: Any) -> None:
-        self._parts.append(points)
-        self.count, self._held = self.count + len(points), self._held + len(points)
-        if self._held > 8 * self._most:
-            self.points()
-
-    def points(self) -> Any:
-        points = np.concatenate(self._parts)
-        while len(points) > self._most:
-            self._stretch *= 2
-            keep = np.zeros(len(points), bool)
-            farthest = self._most // 4
-            keep[np.argpartition(-np.abs(points["residual"]), farthest)[:farthest]] = True
-            keep[_extremes(points["value"], points["place"] // self._stretch)] = True
-            points = points[keep] if keep.sum() <= self._most else points
-        self._parts, self._held, self._stretch = [points], len(points), max(self._stretch // 2, 1)
-        return points
+# How many drops of each kind a page holds. Each takes about 4 bytes there, and 40 in memory.
+MOST_ORDINARY = 1_000_000
+MOST_IN_FLAGGED_GROUPS = 500_000
+MOST_REJECTED = 1_000_000  # with the box plots' outliers
+MOST_TERMS = 20_000  # values of each correction
+FEWEST_FOR_K = 6  # valid drops; a smaller group says nothing about the choice of k
 
 
-def _extremes(values: Any, stretches: Any) -> Any:
-    starts = np.flatnonzero(np.diff(stretches, prepend=-1))
-    sizes, found = np.diff(starts, append=len(values)), []
-    for pick in np.minimum, np.maximum:
-        places = np.flatnonzero(values == np.repeat(pick.reduceat(values, starts), sizes))
-        found.append(places[np.diff(stretches[places], prepend=-1) != 0])
-    return np.concatenate(found)
+class ShownDrop:
+    time: float
+    value: float
+    """Gravity with the corrections. In a sample of a correction, it is that correction."""
+    seq: Int32
+    place: Int32
+    """In its group, from 1."""
+    drop: Int32
+    """The instrument's number, or else its place."""
+    lof: Annotated[float, np.float32]
+    reason: Int8
+    grade: Int8
+    """In its group's box plot."""
 
 
-class Sample:
-    """Every nth record, with n doubling as needed."""
-
-    def __init__(self, most: int) -> None:
-        self._most, self.stride, self.count = most, 1, 0
-        self.records = np.empty(0, POINT)
-
-    def wanted(self, count: int) -> Any:
-        """Which of the next so many to `add`."""
-        while (self.count + count) / self.stride > self._most:
-            self.stride, self.records = 2 * self.stride, self.records[::2]
-        first, self.count = -self.count % self.stride, self.count + count
-        return np.arange(first, count, self.stride)
-
-    def add(self, records: Any) -> None:
-        self.records = np.concatenate([self.records, records])
+SHOWN_DROP = dtype_of(ShownDrop)
 
 
 class Gatherer(Observer):
     def __init__(self) -> None:
-        self.kept = Sample(MOST_KEPT)
-        self.rejected = Thinned(MOST_REJECTED)
-        self.outlying = Thinned(MOST_OUTLYING)
-        self.terms: dict[str, Sample] = {}
-        self.three_sigma, self.boxes = bytearray(), bytearray()
-        """For each group: a GROUP record; and the low whisker, quartiles and high whisker."""
-        self.bin_scale = 0.0
-        self.histogram = np.zeros((2, len(BINS) + 1), np.int64)
-        """Of kept and of rejected drops. The first and last bins hold what lies beyond."""
-        self.disturbed = np.empty(0, POINT)
-        self._disturbance, self._closed = (-1, 0.0), 0
-
-    def _add_terms(self, closed: Closed) -> None:
-        for name, term in closed.terms.items():
-            sample = self.terms.setdefault(name, Sample(MOST_TERMS))
-            places = sample.wanted(len(term))
-            points = np.zeros(len(places), POINT)
-            points["time"], points["place"] = (
-                closed.drops["time"][places],
-                self._closed + places + 1,
-            )
-            points["value"] = term[places]
-            sample.add(points)
+        limits = MOST_ORDINARY, MOST_IN_FLAGGED_GROUPS, MOST_REJECTED
+        self._samples = [Sample[ShownDrop](SHOWN_DROP, most) for most in limits]
+        self.terms: dict[str, Sample[ShownDrop]] = {}
+        self.three_sigma: list[Groups] = []
+        self.boxes: list[Table[Box]] = []
+        self.histogram = Histogram()
+        self.disturbed: Specimen | None = None
+        """The group with the most rejected drops, and of those the one with the farthest drop."""
+        self._disturbance = (-1, 0.0)
+        self._three_sigma = Rejudge("three-sigma")
 
     def closed(self, closed: Closed, setup: Setup) -> None:
-        self._add_terms(closed)
-        self.three_sigma += rejudged(closed, setup.settings, "three-sigma").tobytes()
-        groups, valid = closed.groups, np.abs(closed.values) <= LARGEST
-        owners = np.repeat(np.arange(len(groups)), groups["n"])
-        residuals = np.nan_to_num(closed.values - groups["mean"][owners])
+        groups, reasons = closed.groups, closed.reasons
+        is_usable = (reasons != Reason.INVALID) & (reasons != Reason.QUALITY)
+        valid = is_usable & (np.abs(closed.values) <= LARGEST)
+        residuals = np.where(valid, closed.values, 0) - np.repeat(groups["mean"], groups["n"])
+        boxes, grades = box_plots(closed, valid)
+        self.boxes.append(boxes)
+        self.three_sigma.append(self._three_sigma.groups(closed, setup))
+        self.histogram.add(closed, residuals, valid)
 
-        def points(places: Any, reasons: Any = closed.reasons) -> Any:
-            made, numbers = np.empty(len(places), POINT), closed.drops["drop"][places]
-            made["time"], made["place"] = closed.drops["time"][places], self._closed + places + 1
-            made["value"], made["residual"] = closed.values[places], residuals[places]
-            made["lof"] = closed.scores[places]
-            made["reason"] = reasons[places]
-            made["seq"] = groups["seq"][owners[places]]
-            made["drop"] = np.where(
-                numbers == NONE, places - closed.bounds[owners[places], 0] + 1, numbers
-            )
-            return made
+        shown = _shown_drops(closed, grades)
+        stands_out = (reasons > 0) | (grades > 0)
+        is_flagged = np.repeat(groups["flags"] > 0, groups["n"])
+        kinds = ~stands_out & ~is_flagged, ~stands_out & is_flagged, stands_out
+        for sample, is_of_kind in zip(self._samples, kinds, strict=True):
+            sample.add(_take(shown, sample.choose(np.flatnonzero(is_of_kind))))
+        for name, term in closed.terms.items():
+            sample = self.terms.setdefault(name, Sample(SHOWN_DROP, MOST_TERMS))
+            places = sample.choose(np.arange(len(term)))
+            points = _take(shown, places)
+            points["value"] = term[places]
+            sample.add(points)
+        self._find_disturbed(closed, setup, shown["drop"], residuals, valid)
 
-        kept = np.flatnonzero(closed.reasons == 0)
-        rejected = np.flatnonzero(valid & (closed.reasons > 0))
-        self.kept.add(points(kept[self.kept.wanted(len(kept))]))
-        self.rejected.add(points(rejected))
-        grades = self._add_boxes(closed, valid)
-        self.outlying.add(points(np.flatnonzero(grades), grades))
-        self._add_to_histogram(groups, residuals, kept, rejected)
+    def _find_disturbed(
+        self, closed: Closed, setup: Setup, numbers: Ints, residuals: Floats, valid: Bools
+    ) -> None:
+        starts = closed.bounds[:, 0]
+        sizes = np.add.reduceat(valid, starts, dtype=np.int64)
+        rejected = np.where(sizes >= FEWEST_FOR_K, sizes - closed.groups["n_kept"], -2)
+        farthest = np.nan_to_num(np.maximum.reduceat(np.abs(residuals) * valid, starts))
+        worst = np.lexsort((farthest, rejected))[-1]
+        if (rejected[worst], farthest[worst]) > self._disturbance:
+            self._disturbance = rejected[worst], farthest[worst]
+            start, stop = closed.bounds[worst]
+            places = start + np.flatnonzero(valid[start:stop])
+            seq, rejection = int(closed.groups["seq"][worst]), setup.settings.rejection
+            self.disturbed = Specimen(seq, numbers[places], closed.values[places], rejection)
 
-        worst = np.maximum.reduceat(np.abs(residuals) * valid, closed.bounds[:, 0])
-        counts = np.bincount(owners[rejected], minlength=len(groups)) * (groups["n"] > 5)
-        i = np.lexsort((worst, counts))[-1]
-        if (counts[i], worst[i]) > self._disturbance:
-            self._disturbance = counts[i], worst[i]
-            places = np.arange(*closed.bounds[i])[valid[slice(*closed.bounds[i])]]
-            first = np.abs(residuals[places]).argmax() - SWEPT_DROPS // 2 if len(places) else 0
-            first = max(min(first, len(places) - SWEPT_DROPS), 0)
-            self.disturbed = points(places[first : first + SWEPT_DROPS])
-        self._closed += len(owners)
+    def drops(self) -> Table[ShownDrop]:
+        """All that are kept for the page, in their order."""
+        drops = make.joined([sample.records() for sample in self._samples])
+        order = drops["seq"].astype(np.int64) << 32 | drops["place"]
+        return _take(drops, np.argsort(order, kind="stable"))
 
-    def _add_boxes(self, closed: Closed, valid: Any) -> Any:
-        """Return each drop's grade by Tukey's rule."""
-        values, grades = np.where(valid, closed.values, np.nan), np.zeros(len(valid), np.uint8)
-        sizes, boxes = closed.groups["n"], np.full((len(closed.groups), 5), np.nan)
-        counts = np.add.reduceat(valid, closed.bounds[:, 0], dtype=np.int64)
-        shapes = zip(sizes[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True)
-        for size, count in set(shapes):  # groups of one shape go together, as columns
-            alike = np.flatnonzero((sizes == size) & (counts == count))
-            places = closed.bounds[alike, :1] + np.arange(size)
-            cells = values[places].T
-            box = tukey.box(np.sort(cells.T).T[:count], False)
-            outlying = (cells < box.inner_low) | (cells > box.inner_high)
-            grades[places.T[outlying]] = MILD
-            grades[places.T[(cells < box.outer_low) | (cells > box.outer_high)]] = EXTREME
-            inside = np.where(outlying, np.nan, cells)
-            boxes[alike] = np.c_[
-                np.fmin.reduce(inside), box.q1, box.median, box.q3, np.fmax.reduce(inside)
-            ]
-        self.boxes += boxes.tobytes()
-        return grades
 
-    def _add_to_histogram(self, groups: Any, residuals: Any, *chosen: Any) -> None:
-        scatters = groups["scatter"][groups["scatter"] > 0]
-        self.bin_scale = self.bin_scale or (float(np.median(scatters)) if len(scatters) else 0.0)
-        scatters = np.clip(residuals / (self.bin_scale or 1), -7, 7)
-        bins = np.clip((scatters - BINS[0]) / (BINS[1] - BINS[0]) + 1, 0, len(BINS)).astype(np.intp)
-        for row, places in enumerate(chosen):
-            self.histogram[row] += np.bincount(bins[places], minlength=len(BINS) + 1)
+def _shown_drops(closed: Closed, grades: Codes) -> Table[ShownDrop]:
+    sizes, numbers = closed.groups["n"], closed.drops["drop"]
+    places = np.arange(1, len(numbers) + 1) - np.repeat(closed.bounds[:, 0], sizes)
+    shown = make.zeros(len(numbers), SHOWN_DROP)
+    shown["time"], shown["value"] = closed.drops["time"], closed.values
+    shown["seq"], shown["place"] = np.repeat(closed.groups["seq"], sizes), places
+    shown["drop"] = np.where(numbers == NONE, places, numbers)
+    shown["lof"] = np.minimum(closed.scores, np.finfo(np.float32).max)
+    shown["reason"], shown["grade"] = closed.reasons, grades
+    return shown
+
+
+def _take(drops: Table[ShownDrop], places: Ints) -> Table[ShownDrop]:
+    """Several times as fast as indexing, which copies records field by field."""
+    return make.as_table(np.take(drops, places))

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import html
 import importlib.metadata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -12,6 +12,18 @@ import msgspec
 from gravimeter.views.text.formatting import printable
 
 ASSETS = Path(__file__).parent / "assets"
+SHARED_SCRIPTS = (  # in an order in which each needs only those before it
+    "text.js",
+    "record.js",
+    "thinning.js",
+    "axes.js",
+    "plot.js",
+    "drop_figures.js",
+    "group_figures.js",
+    "group_panel.js",
+    "group_table.js",
+)
+VOID_TAGS = ("input",)
 
 
 class Html(str):
@@ -19,14 +31,19 @@ class Html(str):
 
 
 def tag(name: str, /, *content: str, **attributes: str) -> Html:
-    """A trailing underscore is dropped from an attribute's name, as in `class_`."""
+    """In an attribute's name, a last underscore is dropped, and any other stands for a hyphen."""
     opening = "".join(
-        f' {key.rstrip("_")}="{html.escape(value)}"' for key, value in attributes.items()
+        f' {key.rstrip("_").replace("_", "-")}="{html.escape(value)}"'
+        for key, value in attributes.items()
     )
-    inside = "".join(
-        part if isinstance(part, Html) else html.escape(printable(part)) for part in content
+    closing = "" if name in VOID_TAGS else f"</{name}>"
+    return Html(f"<{name}{opening}>{joined(content)}{closing}")
+
+
+def joined(parts: Iterable[str]) -> Html:
+    return Html(
+        "".join(part if isinstance(part, Html) else html.escape(printable(part)) for part in parts)
     )
-    return Html(f"<{name}{opening}>{inside}</{name}>")
 
 
 def facts(pairs: Iterable[tuple[str, str]]) -> Html:
@@ -36,17 +53,25 @@ def facts(pairs: Iterable[tuple[str, str]]) -> Html:
 
 
 def table(
-    header: Sequence[str], rows: Iterable[Sequence[str] | str], kind: str = "numbers"
+    header: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    numbers: Container[int] = (),
+    wide_only: Container[int] = (),
+    **attributes: str,
 ) -> Html:
-    """A row that is one string spans the table."""
+    """The columns in `numbers` are set right. A phone does not show those in `wide_only`."""
+    kinds = [
+        " ".join(["number"] * (place in numbers) + ["wide-only"] * (place in wide_only))
+        for place in range(len(header))
+    ]
 
-    def cells(row: Sequence[str] | str) -> Html:
-        if isinstance(row, str):
-            return tag("td", row, colspan=str(len(header)))
-        return Html("".join(f"<td>{html.escape(printable(cell))}" for cell in row))
+    def row(name: str, cells: Sequence[str]) -> Html:
+        pairs = zip(cells, kinds, strict=True)
+        return tag("tr", *(tag(name, cell, class_=kind) for cell, kind in pairs))
 
-    head = tag("thead", tag("tr", *(tag("th", name) for name in header)))
-    return tag("table", head, tag("tbody", *(tag("tr", cells(row)) for row in rows)), class_=kind)
+    body = tag("tbody", *(row("td", cells) for cells in rows))
+    whole = tag("table", tag("thead", row("th", header)), body, **attributes)
+    return tag("div", whole, class_="scroller")
 
 
 def data(name: str, value: object) -> Html:
@@ -54,13 +79,12 @@ def data(name: str, value: object) -> Html:
     return tag("script", Html(text), type="application/json", id=name)
 
 
-def page(title: str, body: Sequence[Html], script: str) -> bytes:
+def page(title: str, body: Iterable[Html], own_scripts: Sequence[str]) -> bytes:
     """Self-contained. Its policy lets no other script run, and nothing load from elsewhere."""
     plotly = importlib.metadata.distribution("plotly")  # its JavaScript is all that is needed
     library = Path(str(plotly.locate_file("plotly/package_data/plotly.min.js")))
-    scripts = [
-        path.read_text(encoding="utf-8") for path in (library, ASSETS / "plots.js", ASSETS / script)
-    ]
+    paths = [library, *(ASSETS / name for name in (*SHARED_SCRIPTS, *own_scripts))]
+    scripts = [path.read_text(encoding="utf-8") for path in paths]
     hashes = " ".join(
         f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
         for text in scripts

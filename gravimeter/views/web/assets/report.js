@@ -1,10 +1,191 @@
 "use strict";
+// The report: it reads the data in the page, and draws all occupations or the chosen one.
 
-(async () => {
-  const figures = JSON.parse(document.getElementById("figures").textContent);
-  for (const [place, figure] of figures.entries()) {
-    await draw(place, figure);
-    await new Promise((resume) => setTimeout(resume)); // let the browser paint
+const REPORT = embedded("report");
+const OCCUPATIONS = new Map(REPORT.occupations.map((each) => [each.number, each]));
+const MOST_LABELLED = 12; // occupations; more labels would overlap
+
+/** Lets the browser paint between two figures. */
+function breathe() {
+  return new Promise((resume) => setTimeout(resume));
+}
+
+/** Stations lie thousands of µGal apart, so several are drawn each about its own value. */
+function referenceOf(result, byOccupation) {
+  const levelOf = (number) =>
+    OCCUPATIONS.get(number)?.mean ??
+    quantile(
+      byOccupation.get(number).map(({ median }) => median),
+      0.5,
+    );
+  if (result.mean !== null) return fixedReference(result.mean);
+  const levels = new Map([...byOccupation.keys()].map((number) => [number, levelOf(number) ?? 0]));
+  if (levels.size === 1) return fixedReference([...levels.values()][0]);
+  return {
+    levelOf: (group) => levels.get(group.occupation),
+    title: "g − its occupation's value (µGal)",
+  };
+}
+
+/** Add a line where each occupation begins, with its name. */
+function withOccupations(figure, byOccupation, xOf) {
+  if (figure.empty || byOccupation.size < 2 || byOccupation.size > MOST_LABELLED) return figure;
+  const shapes = [...byOccupation].map(([number, groups]) => {
+    const x = figure.x.toPlotly(xOf(groups[0]));
+    const text = plotlyText(OCCUPATIONS.get(number)?.name.slice(0, 30) ?? "");
+    const place = { textposition: "end", textangle: -90, xanchor: "right", yanchor: "top" };
+    return {
+      ...{ type: "line", yref: "paper", x0: x, x1: x, y0: 0, y1: 1, layer: "above" },
+      line: { color: COLOURS.grey, width: 1, dash: "dot" },
+      label: { text, font: { size: 10, color: "#565d65" }, ...place },
+    };
+  });
+  return { ...figure, layout: { ...figure.layout, shapes } };
+}
+
+/** For each figure that shows the chosen occupations, the function that describes it. */
+function figuresOf(record, terms, groups, result) {
+  const byOccupation = new Map();
+  for (const group of groups) {
+    if (!byOccupation.has(group.occupation)) byOccupation.set(group.occupation, []);
+    byOccupation.get(group.occupation).push(group);
   }
+  const reference = referenceOf(result, byOccupation);
+  const lines = [...byOccupation]
+    .map(([number, groups]) => ({ value: OCCUPATIONS.get(number)?.mean ?? null, groups }))
+    .filter(({ value }) => value !== null);
+  const levels = { name: "the occupation's value", lines };
+  const { xOf } = groupAxis(groups);
+  const labelled = (figure) =>
+    withOccupations(
+      figure,
+      byOccupation,
+      figure.x instanceof TimeAxis ? ({ start }) => start : (group) => xOf(group) - 0.5,
+    );
+  return {
+    drops: (zoom) => labelled(dropsFigure(record, groups, reference, zoom)),
+    means: (zoom) => labelled(meansFigure(groups, REPORT.method, reference, levels, zoom)),
+    precision: (zoom) => labelled(precisionFigure(groups, REPORT.method, zoom)),
+    boxes: (zoom) => labelled(boxFigure(record, groups, reference, zoom)),
+    corrections: (zoom) => correctionsFigure(terms, groups, zoom),
+    allan: () => allanFigure(result.allan),
+  };
+}
+
+/** One station's occupations against time. */
+function stationFigure({ occupations, mean, trend }, zoom) {
+  const own = occupations
+    .map((number) => OCCUPATIONS.get(number))
+    .filter((each) => each.mean !== null);
+  const isTimed = own.every(({ time }) => time !== null);
+  const xOf = isTimed ? ({ time }) => time : ({ number }) => number;
+  const x = isTimed ? new TimeAxis(own.map(xOf), 600) : new CountAxis("occupation", own.map(xOf));
+  const reference = fixedReference(mean);
+  const offset = (value) => value - reference.levelOf();
+  const ends = own.flatMap((each) =>
+    [-1, 1].map((side) => offset(each.mean + side * each.uncertainty)),
+  );
+  const y = zoom.gravity ?? new GravityAxis(reference, ends, []);
+  const yOf = (value) => y.place(offset(value));
+  const line = (name, valueAt, style) => {
+    const steps = Array.from(
+      { length: 41 },
+      (_, i) => x.whole[0] + (i * (x.whole[1] - x.whole[0])) / 40,
+    );
+    const places = {
+      x: steps.map((step) => x.toPlotly(step)),
+      y: steps.map((step) => yOf(valueAt(step))),
+    };
+    return { name, mode: "lines", hoverinfo: "skip", line: style, ...places };
+  };
+  const points = {
+    ...{
+      name: "occupations",
+      mode: "markers",
+      marker: { color: COLOURS.blue, size: 8 },
+      hoverinfo: "text",
+    },
+    x: own.map((each) => x.toPlotly(xOf(each))),
+    y: own.map((each) => yOf(each.mean)),
+    error_y: {
+      ...{ symmetric: false, color: COLOURS.blue, thickness: 1.2, width: 0 },
+      array: own.map((each) => yOf(each.mean + each.uncertainty) - yOf(each.mean)),
+      arrayminus: own.map((each) => yOf(each.mean) - yOf(each.mean - each.uncertainty)),
+    },
+    hovertext: own.map((each) =>
+      hoverText(
+        `${fixed(each.mean)} ± ${fixed(each.uncertainty)} µGal`,
+        each.name,
+        isTimed && `${when(each.time)} UTC`,
+      ),
+    ),
+  };
+  const traces = [points, line("combined value", () => mean, { color: COLOURS.green, width: 1.5 })];
+  if (trend) {
+    const valueAt = (time) => trend.mean + trend.per_second * (time - trend.epoch);
+    traces.push(line(trend.name, valueAt, { color: COLOURS.orange, dash: "dash", width: 1.5 }));
+  }
+  return { traces, x, y };
+}
+
+/** Each station has its own figure, or else there is one figure and a list to choose from. */
+async function drawStations() {
+  const list = byId("station-list");
+  for (const [place, figure] of [...document.querySelectorAll("figure[id^=station-]")].entries()) {
+    const plot = new Plot(figure);
+    const draw = () =>
+      plot.showAnew((zoom) => stationFigure(REPORT.stations[list?.selectedIndex ?? place], zoom));
+    list?.addEventListener("change", draw);
+    await draw();
+  }
+}
+
+async function drawReport() {
+  const record = await readRecord(REPORT.record);
+  const terms = {};
+  for (const [name, packed] of Object.entries(REPORT.terms))
+    terms[name] = rowsOf(await unpack(packed));
+
+  const recordOf = async (seq) => {
+    if (!record.bySeq.has(seq)) throw new Error("This report has no such group.");
+    return record;
+  };
+  const panel = new GroupPanel({ groups: () => record.groups, recordOf });
+  const choose = (seq) => panel.choose(seq);
+  const table = new GroupTable(choose);
+  const plots = new Map();
+  const draw = async (name, describe) => {
+    if (!byId(name)) return;
+    if (!plots.has(name)) plots.set(name, new Plot(byId(name), choose));
+    await plots.get(name).showAnew(describe);
+    await breathe();
+  };
+  const drawOccupation = async (number) => {
+    const groups = record.groups.filter((group) => !number || group.occupation === number);
+    const reasons = dropsOf(groups, (place) => record.drops.reason[place]).map(
+      (place) => record.drops.reason[place],
+    );
+    updateFacts(byId("drop-reasons"), explained(reasons, MEANINGS.reasons).sort());
+    table.show(groups);
+    const figures = figuresOf(record, terms, groups, OCCUPATIONS.get(number) ?? REPORT.campaign);
+    for (const [name, describe] of Object.entries(figures)) await draw(name, describe);
+    return groups;
+  };
+
+  await drawStations();
+  await drawOccupation(0);
+  await panel.show(REPORT.disturbed ?? record.groups[0].seq);
+  await draw("histogram", () => histogramFigure(REPORT.histogram));
+  await draw("lof-by-k", () => lofMapFigure(REPORT.sweep));
+  await draw("choice-of-k", () => choiceOfKFigure(REPORT.sweep));
+  byId("occupation-list")?.addEventListener("change", async ({ target }) => {
+    const groups = await drawOccupation(Number(target.value));
+    if (!groups.some(({ seq }) => seq === panel.seq)) await panel.show(groups[0].seq);
+  });
   document.body.dataset.drawn = "all";
-})();
+}
+
+/** A link to an occupation opens it. */
+addEventListener("hashchange", () => byId(location.hash.slice(1))?.setAttribute("open", ""));
+
+drawReport();
