@@ -63,6 +63,12 @@ def test_shell_examples_run(run, tmp_path, code):
             (tmp_path / target).write_text(printed, "utf-8")
 
 
+@pytest.mark.parametrize("code", blocks("console"))
+def test_worked_examples_print_what_the_manual_shows(run, code):
+    for line, printed in re.findall(r"(?ms)^\$ gravimeter (.*?)\n(.*?)(?=^\$ |\Z)", code):
+        assert run(shlex.split(line)).stdout == printed
+
+
 def test_examples_that_need_hardware_have_valid_options():
     lines = [line for block in blocks("bash") for line in block.values[0].splitlines()]
     lines = [line for line in lines if line.startswith("gravimeter ")]

@@ -1,5 +1,6 @@
 """A result in words and small tables, for the terminal and the report alike."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,10 @@ def headline(result: Campaign) -> str:
         why = "the occupations are of different stations or heights" if result.n_used else None
         return f"no value: {why or 'no group is usable'}"
     uncertainty = result.total_uncertainty
-    return f"{figure(result.mean)} ± {figure(uncertainty) if uncertainty else 'unknown'} µGal"
+    if not uncertainty:
+        return f"{figure(result.mean)} ± unknown µGal"
+    digits = min(max(2, -math.floor(math.log10(uncertainty))), 6)  # so that it never reads 0.00
+    return f"{figure(result.mean, digits)} ± {figure(uncertainty, digits)} µGal"
 
 
 def headline_caption(result: Campaign) -> str:
