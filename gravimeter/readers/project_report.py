@@ -13,6 +13,7 @@ from gravimeter.readers.coefficients import leading_numbers
 
 FRINGE = 632.99e-7 / 2  # cm that the mass falls for each fringe of a helium-neon laser
 FG5_FALL = (10.0, 40.0)  # cm; an FG5 fits about 20 cm of its fall, and an FG5-X about 30
+FARTHEST = (90, 360, 9000)  # of a latitude, a longitude and an elevation
 MOST_SETS = 100_000  # in a range such as 5-7
 
 
@@ -46,7 +47,8 @@ class Report:
     def place(self) -> list[float]:
         """The latitude, longitude and elevation, or else nothing."""
         place = leading_numbers(re.sub(r"(?i)long:|elev:", " ", self.text("lat")))
-        return place if len(place) == 3 else []
+        is_on_earth = all(abs(value) <= most for value, most in zip(place, FARTHEST, strict=False))
+        return place if len(place) == 3 and is_on_earth else []
 
     def wave_groups(self) -> tuple[WaveGroup, ...]:
         table = re.search(r"(?i)Delta Factors\s+(?:Start.*\s+)?((?:\d.*\n\s*)*)", self.head)
