@@ -128,7 +128,7 @@ def test_without_switches_off_what_a_stores_settings_ask_for():
     stored = {"tide": True, "pressure": True, "measured_height": 70, "target_height": 100}
     chosen = corrector(**SITE, **stored, gradient=-3, without=["tide", "height"])
     assert (chosen.names, chosen.height_cm) == (("pressure",), 70)
-    assert chosen.ineffective == ("tide", "target_height", "gradient")
+    assert chosen.ineffective == ("tide", "without", "target_height", "gradient")
 
 
 def test_the_gradients_share_grows_with_the_transfer():

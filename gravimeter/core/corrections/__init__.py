@@ -6,9 +6,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from gravimeter.core.corrections import accounting
 from gravimeter.core.corrections.choosing import choose
 from gravimeter.core.corrections.included import Included
-from gravimeter.core.corrections.kinds import CORRECTIONS, date, fixed_pole
+from gravimeter.core.corrections.kinds import CORRECTIONS, date
 from gravimeter.core.corrections.tables import Tables, Values
 from gravimeter.core.results import Provenance
 from gravimeter.settings import Station
@@ -34,14 +35,14 @@ class Corrector:
 
     def __init__(self, station: Station, included: Included, tables: Tables) -> None:
         choice = choose(station, included, tables)
-        self._included, self._kept = included, choice.kept
-        self._computed, self._heights = choice.computed, choice.heights
+        self._included, self._choice, self._heights = included, choice, choice.heights
         self._removed = [name for name in included.corrections if name not in choice.kept]
         self._steps = [
             (kind.name, kind.input, choice.computed[kind.name].compute)
             for kind in CORRECTIONS
             if kind.name in choice.computed
         ]
+        self._inputs = {field for _, field, _ in self._steps}
         self._pole = tables.pole_file if "polar" in choice.computed else None
         self._series = tables.series if "series" in choice.computed else None
         moved = [] if choice.heights.change is None else ["height"]
@@ -62,14 +63,11 @@ class Corrector:
 
     def apply(self, drops: Drops, included: Terms) -> Terms:
         """Set each drop's `correction`. Return the terms of all `names`, a file's own included."""
-        count = len(drops)
         total: Values = 0.0
-        terms: dict[str, Values] = {name: included.get(name, 0.0) for name in self._kept}
+        terms: dict[str, Values] = {name: included.get(name, 0.0) for name in self._choice.kept}
         for name in self._removed:
             total = total - _known(included.get(name, 0.0))
-        inputs = (
-            {name: _input(drops[name], *RANGES[name]) for name in RANGES} if self._steps else {}
-        )
+        inputs = {name: _input(drops[name], *RANGES[name]) for name in self._inputs}
         for name, field, compute in self._steps:
             terms[name] = term = compute(inputs[field])
             total = total + _known(term)
@@ -77,7 +75,7 @@ class Corrector:
             terms["height"] = terms.get("height", 0.0) + self._heights.change
             total = total + self._heights.change
         drops["correction"] = total
-        table = np.empty((len(terms), count))
+        table = np.empty((len(terms), len(drops)))
         for row, term in enumerate(terms.values()):
             table[row] = term
         return dict(zip(terms, table, strict=True))
@@ -88,7 +86,7 @@ class Corrector:
         """Interpolate missing terms within each closed group, and set its `flags` and `lacking`."""
         if self._pole and np.fmax.reduce(groups["end"]) > self._pole.times[-1]:
             groups["flags"][groups["end"] > self._pole.times[-1]] |= Flag.POLE_OUTDATED
-        for name in self._computed:
+        for name in self._choice.computed:
             term = terms[name]
             if not math.isnan(term.dot(term)):  # the quickest way to look for a NaN
                 continue
@@ -109,7 +107,9 @@ class Corrector:
 
     def provenance(self, start: float, end: float, means: Mapping[str, float]) -> Provenance:
         """What an occupation's value rests on, given its period and each correction's mean."""
-        sources = {name: self._source(name) for name in self.names}
+        sources = {
+            name: accounting.source(name, self._choice, self._included) for name in self.names
+        }
         pole = None
         if self._pole and not math.isnan(end):
             pole = "measured" if end <= self._pole.measured_until else "predicted"
@@ -121,34 +121,8 @@ class Corrector:
             effective_height_cm=self._heights.effective,
             gradient=self._heights.gradient,
             transfer=self._heights.transfer,
-            budget=self._budget(means),
+            budget=accounting.budget(self._choice, self._included, means),
         )
-
-    def _source(self, name: str) -> str:
-        if name in self._computed:
-            return self._computed[name].source
-        own, included = "the file's own column", self._included
-        if name == "height" and self._heights.source:
-            return self._heights.source + (f", with {own}" if name in self._kept else "")
-        if name == "tide" and included.wave_groups:
-            return f"{own}, from {len(included.wave_groups)} wave groups"
-        if name == "pressure" and included.admittance is not None:
-            return f"{own}, from {included.admittance:g} µGal/hPa"
-        if name == "polar" and included.polar_x is not None and included.polar_y is not None:
-            return f"{own}, from {fixed_pole(included.polar_x, included.polar_y)}"
-        if name == "height" and included.gradient is not None:
-            return f"{own}, from {included.gradient:g} µGal/cm"
-        return own
-
-    def _budget(self, means: Mapping[str, float]) -> dict[str, float]:
-        """The input's own lines. Those that follow from a changed correction follow it."""
-        budget = dict(self._included.budget)
-        for name, factor in self._included.budget_factors:
-            if name not in self._kept:
-                budget[name] = factor * abs(means.get(name, 0.0))
-        if self._heights.gradient_share is not None:
-            budget["gradient"] = self._heights.gradient_share
-        return {name: size for name, size in budget.items() if size > 0}
 
     def advice(self, now: float) -> str | None:
         """What the operator of a running service should do, at this Unix time."""

@@ -74,8 +74,8 @@ def choose(station: Station, included: Included, tables: Tables) -> Choice:
 
     used = {"station", *(name for term in computed.values() for name in term.uses)}
     used.update(planned.uses, [] if included.corrections else PLACE)
-    used.difference_update(["target_height"] if "height" in switched_off else [])
-    if switched_off or unwanted & {*included.corrections}:
+    # Where it only switches settings off, the result shows those as off instead.
+    if unwanted & {*included.corrections}:
         used.add("without")
     ineffective = tuple(name for name in asked if name not in used)
     if not switched_off:

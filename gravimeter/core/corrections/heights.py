@@ -78,7 +78,7 @@ def plan(station: Station, included: Included, is_transferred: bool) -> Heights:
         )
     is_used = {
         "measured_height": station.measured_height == start,
-        "target_height": True,
+        "target_height": station.target_height is not None,
         "effective_height": True,
         "gradient": change is not None or (bool(held) and not holds_gradient),
         "gradient_uncertainty": bool(share),
