@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.speed import files, library, service, starting
+from bench.speed import corrections, files, library, service, starting
 
 PARTS = {
     "library": library.rows,
     "service": service.rows,
     "replay": files.replay_rows,
     "paths": files.path_rows,
+    "corrections": corrections.rows,
     "screen": files.screen_rows,
     "start": starting.rows,
 }

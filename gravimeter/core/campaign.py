@@ -88,15 +88,14 @@ def _totals(occupations: Sequence[Occupation]) -> dict[str, Any]:
     """The fields that make sense whether or not the occupations are of one station."""
     valued = [each for each in occupations if each.mean is not None] or occupations
     counts = "n_groups", "n_used", "n_drops", "n_kept"
+    labels = "station", "meter", "latitude", "longitude", "elevation", "height_cm", "gradient"
     return {
         **{name: sum(getattr(each, name) for each in occupations) for name in counts},
         "start": min((each.start for each in occupations if each.start), default=None),
         "end": max((each.end for each in occupations if each.end), default=None),
         "methods": distinct(method for each in valued for method in each.methods),
         "corrections": shared([each.corrections for each in valued]),
-        "height_cm": _if_all_agree(each.height_cm for each in valued),
-        "station": _if_all_agree(each.station for each in valued),
-        "meter": _if_all_agree(each.meter for each in valued),
+        **{name: _if_all_agree(getattr(each, name) for each in valued) for name in labels},
         "left_out": tuple(group for each in occupations for group in each.left_out),
         "steps": tuple(step for each in occupations for step in each.steps),
         "allan": tuple(stability.pooled(point for each in occupations for point in each.allan)),
@@ -116,7 +115,7 @@ def _value(site: Sequence[Assessed]) -> dict[str, Any]:
         return None if np.isnan(values).any() else float(values[0] + shares @ (values - values[0]))
 
     mean = average(column("mean")) or 0.0
-    offsets = column("mean") - mean
+    offsets, counts = column("mean") - mean, column("n_used")
     scatter = math.sqrt(shares @ (column("scatter") ** 2 + offsets**2))
     uncertainty = _uncertainty(offsets, np.nan_to_num(column("uncertainty")), shares)
     # A budget's errors repeat in every occupation, so they do not average out.
@@ -129,7 +128,7 @@ def _value(site: Sequence[Assessed]) -> dict[str, Any]:
     return {
         "mean": mean,
         "scatter": scatter,
-        "precision": scatter / math.sqrt(column("n_used").sum()),
+        "precision": scatter / math.sqrt(counts.sum()),
         "uncertainty": uncertainty,
         "total_uncertainty": uncertainty and math.hypot(uncertainty, *budget.values()),
         "budget": budget,
@@ -137,7 +136,7 @@ def _value(site: Sequence[Assessed]) -> dict[str, Any]:
         "terms": tuple(
             Term(
                 name,
-                average(np.array([each[name].mean for each in terms], float)),
+                float(np.average(np.array([each[name].mean for each in terms]), weights=counts)),
                 _if_all_agree(each[name].source for each in terms) or "each occupation's own",
             )
             for name in shared([tuple(each) for each in terms])

@@ -59,12 +59,15 @@ def assess(
         doubts += ["one-mode"] * (modes == 2 and len(set(parity(used.groups))) == 1)
         fields["doubts"] = (*doubts, *["mixed-corrections"] * (len(set(corrections)) > 1))
 
-    target = settings.target_uncertainty
+    target, place = settings.target_uncertainty, (None,) * 3 if moved else setup.place
     left_out = zip(make.rows(groups[fates > 0]), fates[fates > 0].tolist(), strict=True)
     result = Occupation(
         number=int(placement.occupation[0]),
         station=None if moved else setup.station,
         meter=setup.origin.meter,
+        latitude=place[0],
+        longitude=place[1],
+        elevation=place[2],
         moved=moved,
         first_seq=int(groups["seq"][0]),
         last_seq=int(groups["seq"][-1]),
@@ -81,8 +84,7 @@ def assess(
         reached=None if target is None else bool(estimate and estimate.meets(target)),
         **fields,
     )
-    place = setup.settings.station.latitude, setup.settings.station.longitude
-    site = result.number if moved else result.station or place
+    site = result.number if moved else result.station or place[:2]
     return Assessed(result, estimate.weight if estimate else 0.0, (site, result.height_cm))
 
 
@@ -91,9 +93,7 @@ def _figures(
 ) -> dict[str, Any]:
     """The fields of an occupation that has a value."""
     means = {
-        name: float(estimate.shares @ used.terms[name])
-        for name in setup.corrector.names
-        if name in used.terms
+        name: float(used.terms[name].mean()) for name in setup.corrector.names if name in used.terms
     }
     basis = setup.corrector.provenance(*period, means)
     budget, uncertainty = basis.budget | settings.budget, estimate.uncertainty
@@ -118,6 +118,7 @@ def _figures(
             if finite(mean) is not None
         ),
         "pole": basis.pole,
+        "gradient": basis.gradient,
         "effective_height_cm": basis.effective_height_cm,
         "mean_at_effective_height": effective,
     }

@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from gravimeter_kernels.codes import Flag, Reason
-from gravimeter_kernels.epoch import EARLIEST as EARLIEST
-from gravimeter_kernels.epoch import LATEST
+from gravimeter_kernels.epoch import EARLIEST, LATEST
 
 REASONS = tuple(reason.label if reason else "" for reason in Reason)
 
@@ -111,8 +110,8 @@ class Term(Struct, frozen=True):
     """One correction in a result."""
 
     name: str
-    mean: float | None
-    """What it added to the value."""
+    mean: float
+    """Over the groups that are used, without weights, as Micro-g's software prints it."""
     source: str
 
 
@@ -139,11 +138,15 @@ class Campaign(Struct, frozen=True, kw_only=True):
     allan: tuple[AllanPoint, ...]
     station: str | None
     meter: str | None
+    latitude: float | None
+    longitude: float | None
+    elevation: float | None
     mode_separation: float | None = None
     terms: tuple[Term, ...] = ()
     pole: str | None = None
     effective_height_cm: float | None = None
     mean_at_effective_height: float | None = None
+    gradient: float | None = None
 
 
 class Occupation(Campaign, frozen=True, kw_only=True):

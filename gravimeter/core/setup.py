@@ -17,6 +17,15 @@ class Setup(NamedTuple):
         return self.settings, self.origin
 
     @property
+    def place(self) -> tuple[float | None, ...]:
+        """Latitude, longitude and elevation: the user's, or else the input's own."""
+        sources = self.settings.station, self.origin.included
+        pairs = zip(
+            *((each.latitude, each.longitude, each.elevation) for each in sources), strict=True
+        )
+        return tuple(own if given is None else given for given, own in pairs)
+
+    @property
     def station(self) -> str | None:
         return station_of(self.settings, self.origin)
 

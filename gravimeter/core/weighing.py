@@ -22,8 +22,7 @@ class Estimate(NamedTuple):
     separation: float | None
     """Between the two modes, if there are two."""
     steps: list[Change]
-    shares: Floats
-    """Each group's share of the value. They add up to 1."""
+    n_groups: int
     weight: float
     """The sum of 1/precision², by which occupations are combined."""
     unexplained: float
@@ -31,7 +30,7 @@ class Estimate(NamedTuple):
 
     def meets(self, target: float) -> bool:
         """Whether it would, even if the set scatter were too small by its own standard error."""
-        n = len(self.shares)
+        n = self.n_groups
         if n < FEWEST_FOR_TARGET or self.uncertainty is None:
             return False
         cautious = self.scatter / math.sqrt(n - 1) * (1 + 1 / math.sqrt(2 * (n - 1)))
@@ -71,7 +70,7 @@ def weigh(groups: Groups, modes: int | None) -> Estimate:
         uncertainty=math.sqrt(variance) or None,
         separation=float(np.ptp(levels)) if len(levels) == 2 else None,
         steps=steps,
-        shares=shares,
+        n_groups=len(groups),
         weight=float(np.sum(errors**-2)) if errors.all() else float(len(groups)),
         unexplained=math.sqrt(max(scatter**2 - between, 0)),
     )

@@ -12,8 +12,9 @@ from gravimeter.core.ledger import Entries
 from gravimeter.core.pipeline import Closed
 from gravimeter.core.results import REASONS, Campaign
 from gravimeter.core.setup import Setup, is_same_occupation
-from gravimeter.recorded.replay import Observer, Replay
-from gravimeter.settings import METHODS, Rejection, Settings
+from gravimeter.recorded.observers import Observer
+from gravimeter.recorded.replay import Replay
+from gravimeter.settings import METHODS, Rejection
 from gravimeter_kernels.codes import NONE, Reason
 from gravimeter_kernels.records import GROUP, Groups, Ints
 
@@ -70,12 +71,6 @@ class Rejudge:
         if setup.settings.rejection.method != self._method:
             self._judge.conclude(groups, closed.bounds, closed.drops, closed.values)
         return groups
-
-
-def rejudged(closed: Closed, used: Settings, method: str) -> Groups:
-    groups = closed.groups.copy()
-    Judge(Rejection(method)).conclude(groups, closed.bounds, closed.drops, closed.values)
-    return groups
 
 
 class Comparer(Observer):

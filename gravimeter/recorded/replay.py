@@ -24,8 +24,6 @@ from gravimeter.recorded.selection import Selection
 from gravimeter.recorded.stores import Outline, StoreReplay
 from gravimeter_kernels.records import Bools, Ints
 
-__all__ = ["Observer", "Replay", "replay", "run"]
-
 PAGE = 2000  # groups described at a time
 
 

@@ -18,7 +18,7 @@ OCCUPATION_COLUMNS = (
     "number", "station", "meter", "start", "end", "height_cm", "mean", "uncertainty",
     "total_uncertainty", "scatter", "precision", "mode_separation", "effective_height_cm",
     "mean_at_effective_height", "n_groups", "n_used", "n_drops", "n_kept", "first_seq", "last_seq",
-    "methods", "corrections", "pole", "doubts",
+    "methods", "corrections", "pole", "doubts", "latitude", "longitude", "elevation", "gradient",
 )  # fmt: skip
 
 

@@ -48,6 +48,9 @@ def facts(result: Campaign) -> Facts:
     pairs = {
         "Station": result.station,
         "Meter": result.meter,
+        "Place": result.latitude is not None
+        and f"{result.latitude}° N, {result.longitude}° E"
+        + (f", {result.elevation:g} m" if result.elevation is not None else ""),
         "Height": has_value and _height(result),
         "At the effective height": None not in effective
         and f"{figure(effective[0])} µGal at {figure(effective[1])} cm",
@@ -63,6 +66,7 @@ def facts(result: Campaign) -> Facts:
         "Drops": f"{result.n_kept:,} kept of {result.n_drops:,}, by {' and '.join(result.methods)}",
         "Period": result.start and f"{when(result.start)} to {when(result.end)} UTC",
         "Corrections": has_value and (", ".join(result.corrections) or "none"),
+        "Pole": result.pole,
     }
     return [(name, value) for name, value in pairs.items() if isinstance(value, str)]
 
@@ -77,7 +81,7 @@ def _height(result: Campaign) -> str:
 
 def correction_rows(result: Campaign) -> Rows:
     """Empty if there are no corrections."""
-    rows = [[term.name, f"{term.mean or 0.0:+z.2f}", term.source] for term in result.terms]
+    rows = [[term.name, f"{term.mean:+z.2f}", term.source] for term in result.terms]
     return [["correction", "mean (µGal)", "source"], *rows] if rows else []
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gravimeter.core.results import Campaign
-from gravimeter.views.text import attention as concerns
-from gravimeter.views.text import formatting, results
+from gravimeter.views.text import attention, formatting, results
 from gravimeter.views.text.formatting import group_name
 
 if TYPE_CHECKING:
@@ -18,16 +17,12 @@ MOST_DETAILED = 12  # occupations; with more, each gets only its row in their ta
 
 
 def render(replay: "Replay") -> str:
-    rows = [
-        row if isinstance(row, str) else formatting.group_line(row)
-        for row in group_rows(replay, MOST_ROWS, ENDS)
-    ]
-    parts = ["\n".join([formatting.group_line(formatting.GROUP_HEADER), *rows])]
+    parts = ["\n".join([formatting.group_line(formatting.GROUP_HEADER), *_group_lines(replay)])]
     if len(replay.occupations) == 1:
         parts += _result(replay.occupations[0])
     else:
         parts += _several_occupations(replay)
-    if notes := [*concerns.about_values(replay), *concerns.about_groups(replay)]:
+    if notes := [*attention.about_values(replay), *attention.about_groups(replay)]:
         parts.append("\n".join(["Needs attention", *(f"- {note}" for note in notes)]))
     return "\n\n".join(parts)
 
@@ -44,25 +39,28 @@ def _several_occupations(replay: "Replay") -> Iterator[str]:
 
 
 def _result(result: Campaign, title: str | None = None) -> Iterator[str]:
-    facts = formatting.facts([("Gravity", results.headline(result)), *results.facts(result)])
+    budget = results.budget_rows(result)
+    headline = results.headline(result) + " (total uncertainty)" * bool(budget)
+    facts = formatting.facts([("Gravity", headline), *results.facts(result)])
     yield f"{formatting.printable(title)}\n{facts}" if title else facts
     if corrections := results.correction_rows(result):
         figures = formatting.table([row[:-1] for row in corrections]).split("\n")
         sources = (formatting.printable(row[-1]) for row in corrections)
         yield "\n".join(map("{}  {}".format, figures, sources))
-    if budget := results.budget_rows(result):
+    if budget:
         yield formatting.table(budget)
 
 
-def group_rows(replay: "Replay", most: int, ends: int) -> Iterator[list[str] | str]:
-    """Cells for each group, or for the first and last few with a remark between them."""
+def _group_lines(replay: "Replay") -> Iterator[str]:
+    """A line for each group, or for the first and last few with a remark between them."""
     count, left_out = len(replay.records), {group.seq for group in replay.campaign.left_out}
-    for start, stop in [(0, count)] if count <= most else [(0, ends), (count - ends, count)]:
+    for start, stop in [(0, count)] if count <= MOST_ROWS else [(0, ENDS), (count - ENDS, count)]:
         if start:
-            yield f"... {count - 2 * ends:,} more groups; --out writes them all"
+            yield f"... {count - 2 * ENDS:,} more groups; --out writes them all"
         for group in (group for page in replay.pages(start, stop) for group in page):
             *cells, flags = formatting.group_cells(group)
-            yield [*cells, f"{flags} (left out)".strip() if group.seq in left_out else flags]
+            remark = " (left out)" * (group.seq in left_out)
+            yield formatting.group_line([*cells, f"{flags}{remark}".strip()])
 
 
 def render_comparison(comparison: "Comparison") -> str:
@@ -84,23 +82,3 @@ def render_comparison(comparison: "Comparison") -> str:
         header = ["", "drop", "from the mean (µGal)", "ours", "vendor"]
         parts.append(formatting.table([header, *rows]))
     return "\n\n".join(filter(None, parts))
-
-
-# Until the report has moved to `results` and `attention`.
-LEFT_OUT, input_notes, comparison_rows = (
-    concerns.LEFT_OUT,
-    concerns.about_inputs,
-    results.comparison_rows,
-)
-
-
-def headline(replay: "Replay") -> str:
-    return results.headline(replay.campaign)
-
-
-def result_facts(replay: "Replay") -> results.Facts:
-    return results.facts(replay.campaign)
-
-
-def attention(replay: "Replay") -> list[str]:
-    return [*concerns.about_values(replay), *concerns.about_groups(replay)]
