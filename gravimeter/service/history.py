@@ -78,11 +78,10 @@ class History:
         if [group.seq for group in stored] != [*range(max(seq - 1, 1), seq + 1)]:
             raise ServiceError(f"the store is damaged at group {seq}")
         last = stored[-1].last_drop
-        drops, terms, unused = store.drops(stored[0].last_drop if seq > 1 else 0, last)
+        drops, terms = store.members(stored[0].last_drop if seq > 1 else 0, last)
         group = msgspec.json.decode(stored[-1].json, type=GroupMessage)
-        terms = {name: term[~unused] for name, term in terms.items()}
         setup = self._setup(store, stored[-1].settings)
-        closed = reopen([group], [last], drops[~unused], terms, setup)
+        closed = reopen([group], [last], drops, terms, setup)
         messages = []
         for index, drop in enumerate(rows(closed.drops)):
             reason = REASONS[closed.reasons.item(index)] or None

@@ -11,16 +11,16 @@ import numpy as np
 
 from gravimeter import settings
 from gravimeter.core import drops as make
+from gravimeter.core.corrections import Terms
 from gravimeter.core.origin import Origin
 from gravimeter.core.setup import is_same_occupation
 from gravimeter.store import files, rows, schema
 from gravimeter.store.rows import Announcement, Entry, Epoch, StoredDrops, StoredGroup, Summary
 from gravimeter_kernels.codes import Kind
-from gravimeter_kernels.records import DROP, Drops, Floats, Table
+from gravimeter_kernels.epoch import LATEST
+from gravimeter_kernels.records import DROP, REMEMBERED_DROPS, Drops, Floats, Table
 
 PAGE = 2000  # groups read at a time
-# No parser accepts a time so far from 1970 (in seconds), but version 0.1.0 stored some.
-FARTHEST_TIME = 1e10
 
 _MEASURED = Kind.DROP.value, Kind.REPLACED.value
 
@@ -203,7 +203,7 @@ class StoreReader:
     def _as_stored(self, after: int, until: int) -> Drops:
         parts = [*self._salvage("drops", "id", after, until, self._drops)]
         drops = parts[0] if len(parts) == 1 else make.joined([make.blank(0), *parts])
-        drops["time"][np.abs(drops["time"]) > FARTHEST_TIME] = np.nan
+        drops["time"][np.abs(drops["time"]) > LATEST] = np.nan  # version 0.1.0 stored some
         return drops
 
     def drops(self, after: int, until: int) -> StoredDrops:
@@ -211,6 +211,20 @@ class StoreReader:
         unused = np.isin(drops["kind"], (Kind.REPEAT, Kind.REPLACED))
         drops["kind"][unused] = Kind.DROP
         return StoredDrops(drops, self._terms(drops, after, until), unused)
+
+    def members(self, after: int, until: int) -> tuple[Drops, Terms]:
+        """The drops that whole groups were made of. A re-measurement is in its original's place."""
+        drops = self._as_stored(after, until)
+        kinds, numbers, order = drops["kind"], drops["drop"], np.arange(len(drops))
+        for place in np.flatnonzero(kinds == Kind.REPLACED)[::-1].tolist():
+            near = slice(place + 1, place + 1 + 2 * REMEMBERED_DROPS)
+            is_again = (numbers[near] == numbers[place]) & (kinds[near] != Kind.REPEAT)
+            for again in (near.start + np.flatnonzero(is_again)[:1]).tolist():
+                order[place], order[again] = order[again], order[place]
+        terms, order = self._terms(drops, after, until), order[kinds[order] == Kind.DROP]
+        if len(order) == len(drops):
+            return drops, terms
+        return drops[order], {name: term[order] for name, term in terms.items()}
 
     def _terms(self, drops: Drops, after: int, until: int) -> dict[str, Floats]:
         def read(condition: str) -> list[Any]:
@@ -238,7 +252,7 @@ class StoreReader:
     def times(self, column: str, after: int, until: int) -> list[float]:
         """When the drops were measured (`time`) or `received`, where that is known."""
         query = f"""SELECT {column} FROM drops WHERE id > ? AND id <= ? AND kind IN {_MEASURED}
-            AND abs({column}) < {FARTHEST_TIME} ORDER BY id"""
+            AND abs({column}) < {LATEST} ORDER BY id"""
         return [time for (time,) in self._all(query, after, until)]
 
     def entries(self, after: int, until: int) -> list[Entry]:

@@ -2,6 +2,8 @@ import itertools
 import json
 import os
 import stat
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -12,6 +14,9 @@ from hypothesis import strategies as st
 import gravimeter
 from bench.recordings import drops
 from bench.rig import PATIENCE, Subscriber, frames
+from gravimeter.client.feed import Feed
+from gravimeter.client.subscription import read_drops
+from gravimeter.commands.demo import free_ports
 from gravimeter.protocol import keys
 from gravimeter.service.history import History
 from gravimeter.store.writing import StoreWriter
@@ -38,6 +43,57 @@ def test_every_group_once_and_in_order_when_late_stalled_or_restarted(pty, serve
     subscriber.until("status", link="up", drops=0)
     pty.write(lines(5, 2506))
     assert seqs(groups, 10) == list(range(2501, 2511))
+
+
+@pytest.fixture
+def stand_in(inside):
+    """A real store's history on a socket, with a PUB socket that the test itself sends on."""
+    inside.start().write(lines(60), together=True)
+    port, context = free_ports(2), zmq.Context()
+    live, history = context.socket(zmq.XPUB), context.socket(zmq.ROUTER)
+    live.linger = history.linger = 0
+    live.bind(f"tcp://127.0.0.1:{port}")
+    history.bind(f"tcp://127.0.0.1:{port + 1}")
+    threading.Thread(target=History(inside.path, list).serve, args=(history,)).start()
+    yield f"tcp://127.0.0.1:{port}", live
+    live.close()
+    context.term()
+
+
+def test_a_gap_in_the_live_groups_is_filled_from_history(inside, stand_in):
+    endpoint, live = stand_in
+    groups = gravimeter.subscribe(endpoint, since=58, timeout=PATIENCE)
+    assert seqs(groups, 2) == [59, 60]
+    live.rcvtimeo = int(1000 * PATIENCE)
+    assert {live.recv(), live.recv()} == {b"\1group", b"\1status"}
+    inside.write(lines(3, 61))
+    live.send_multipart([b"group", json.dumps(inside.groups[-1]).encode()])
+    assert seqs(groups, 3) == [61, 62, 63]
+
+
+def test_a_gap_in_a_damaged_store_is_named_and_never_passed_over(inside, stand_in, query):
+    query(inside.path, "UPDATE groups SET json = '{\"seq' WHERE seq IN (20, 21)")
+    groups = gravimeter.subscribe(stand_in[0], since=10, timeout=PATIENCE)
+    assert seqs(groups, 9) == list(range(11, 20))
+    with pytest.raises(gravimeter.ServiceError, match=r"20 to 21.*since=21"):
+        next(groups)
+    assert seqs(gravimeter.subscribe(stand_in[0], since=21, timeout=PATIENCE), 1) == [22]
+
+
+def test_history_gives_a_groups_drops_with_the_published_verdicts(inside, stand_in, monkeypatch):
+    monkeypatch.setattr("gravimeter.service.history.MOST_DROPS", 30)
+    values = drops(np.random.default_rng(4), (1, 100))
+    sent = frames(values, 61)
+    again = frames(values + 1, 61)[47]
+    inside.write([*sent[:50], sent[20], again, *sent[50:]])
+    found, group = read_drops(stand_in[0], 61), inside.groups[-1]
+    assert (found.final, [drop.place for drop in found.drops]) == (True, [*range(1, 101)])
+    assert found.drops[47].gravity == pytest.approx(values[0, 47] + 1, abs=1e-3)
+    rejected = [(drop.drop, drop.reason) for drop in found.drops if drop.verdict == "rejected"]
+    assert rejected == [(drop["drop"], drop["reason"]) for drop in group["rejected"]] != []
+    assert (read_drops(stand_in[0], 62).final, read_drops(stand_in[0], 62).drops) == (False, [])
+    with pytest.raises(gravimeter.ServiceError, match="no group 63"):
+        read_drops(stand_in[0], 63)
 
 
 def test_notices_another_store(pty, serve, tmp_path):
@@ -92,7 +148,8 @@ def empty_store(tmp_path_factory):
 ANY_JSON = st.recursive(
     st.none() | st.integers() | st.floats() | st.text(),
     lambda inner: (
-        st.lists(inner) | st.dictionaries(st.sampled_from(["since", "limit", "x"]), inner)
+        st.lists(inner)
+        | st.dictionaries(st.sampled_from(["since", "limit", "drops_of", "x"]), inner)
     ),
     max_leaves=4,
 )
@@ -106,7 +163,7 @@ ANY_JSON = st.recursive(
 def test_any_history_request_gets_an_answer(empty_store, request_):
     reply = json.loads(History(empty_store, list).answer(request_))
     assert reply["version"] == 1
-    assert "error" in reply or reply["groups"] == []
+    assert "error" in reply or reply.get("groups", reply.get("drops")) == []
 
 
 def test_only_listed_keys_get_anything(pty, serve, run, tmp_path):
@@ -118,13 +175,10 @@ def test_only_listed_keys_get_anything(pty, serve, run, tmp_path):
     )
     service, keyless = serve(pty.path, "--keys", folder, until={})
     office = folder / "clients" / "office"
-    while (
-        '"up"'
-        not in run(
-            "status", service.endpoint, "--keys", office, "--json --timeout", PATIENCE, status=None
-        ).stdout
-    ):
-        pass
+    with Feed(service.endpoint, [], key_folder=office) as feed:
+        deadline = time.monotonic() + PATIENCE
+        while not any(status.link == "up" for status in feed.poll(0.5)):
+            assert time.monotonic() < deadline
 
     stranger = Subscriber(service.endpoint)
     stranger.socket.disconnect(service.endpoint)
