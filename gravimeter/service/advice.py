@@ -5,16 +5,18 @@ import math
 import time
 from collections import Counter, deque
 
-from gravimeter.core.results import EARLIEST, moment
+from gravimeter.core.results import moment
 from gravimeter.errors import quoted
 from gravimeter.parsing import units, wire
 from gravimeter.service.lines import Damaged
+from gravimeter_kernels.epoch import EARLIEST
 from gravimeter_kernels.records import Drops
 
 QUIET = 600.0  # s between log lines on one topic
 PATIENCE = 3.0  # s that the first line may take to end
 CLOCK_ERROR = 120.0  # s, in which the tide can change by 2 µGal
 GOOD_AGAIN = 20  # drops with a date, after which a time that was not understood is forgotten
+MOST_NOTES = 10  # the latest are kept
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +76,12 @@ class Advisor:
                 f"{self._doubts[doubt.field]} drops were used without their {doubt.field}."
                 f" The last was {quoted(doubt.line)}: {doubt.reason}",
             )
+
+    def note(self, note: str) -> None:
+        log.warning("%s", note)
+        self.notes[note] = note
+        if len(self.notes) > MOST_NOTES:
+            del self.notes[next(iter(self.notes))]
 
     def object_to_time(self, message: str) -> None:
         self._objection, self._dated_since = f"{message}. Until then, such times are not used", 0

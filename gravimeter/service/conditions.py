@@ -38,6 +38,10 @@ class Conditions(NamedTuple):
     def setup(self) -> Setup:
         return prepare(self.settings, self.origin, self.contents)
 
+    def uncorrected(self) -> Self:
+        station = Station(station=self.settings.station.station)
+        return self._replace(settings=msgspec.structs.replace(self.settings, station=station))
+
     def at(self, given: dict[str, Any], contents: Mapping[str, bytes]) -> Self:
         """Move the configured conditions to the station that `gravimeter occupy` has given."""
         configured = self.settings.flat("station")
@@ -93,9 +97,11 @@ class Conditions(NamedTuple):
             before = last.built(), last.origin
             begins = is_announced or not is_same_occupation(before, (self.settings, self.origin))
             epoch = epoch._replace(begins_occupation=begins)
-            if begins or not reduces_alike(last, epoch):
+            # A project's report may appear after its first drops, and is true of those too.
+            learnt = last._replace(origin=self.origin) if self.origin.key else last
+            if begins or not reduces_alike(learnt, epoch):
                 closing = make.silence()  # the open group closes as it was measured
-            elif (last.version, _as_stored(last)) == (epoch.version, _as_stored(epoch)):
+            elif _as_stored(last) == _as_stored(epoch):
                 return None
         return Entry(time.time(), closing, epoch=epoch, contents=self.contents)
 
@@ -107,9 +113,7 @@ def stored_setup(epoch: Epoch, contents: Mapping[str, bytes]) -> Setup:
         return conditions.setup()
     except GravimeterError as error:
         log.warning("drops that were stored earlier stay uncorrected: %s", error)
-        station = Station(station=conditions.settings.station.station)
-        bare = msgspec.structs.replace(conditions.settings, station=station)
-        return Conditions(bare, {}, epoch.origin).setup()
+        return conditions.uncorrected().setup()
 
 
 def reduces_alike(earlier: Epoch, later: Epoch) -> bool:
@@ -131,4 +135,4 @@ def _is_same_site(one: Settings, other: Settings) -> bool:
 
 
 def _as_stored(epoch: Epoch) -> bytes:
-    return msgspec.json.encode(epoch.announcement, order="sorted")
+    return msgspec.json.encode((epoch.version, epoch.origin, epoch.announcement), order="sorted")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import msgspec
 
+from gravimeter.core.origin import Origin
+from gravimeter.core.setup import Setup
 from gravimeter.errors import GravimeterError, ServiceError, SettingsError
 from gravimeter.readers.correction_files import read_files
 from gravimeter.service.conditions import Conditions
@@ -36,6 +38,17 @@ AWAITED_INTERVALS, SHORTEST_WAIT = 5, 10.0
 log = logging.getLogger(__name__)
 
 
+def _intake_for(source: str, settings: Settings, inbox: Inbox) -> Intake:
+    if "://" not in source:
+        from gravimeter.readers.following import can_follow
+
+        if can_follow(source):
+            from gravimeter.service.file_intake import FileIntake
+
+            return FileIntake(source, settings, inbox)
+    return LinkIntake(source, settings, inbox)
+
+
 class Service:
     """Making one checks the settings and reads the files that they name, but opens nothing."""
 
@@ -45,17 +58,26 @@ class Service:
             raise SettingsError("there is no source: set --source, such as /dev/ttyUSB0 or COM3")
         checked_endpoint(settings.service)
         self._inbox, self._options, self._config = Inbox(), settings.service, config
-        self._intake: Intake = LinkIntake(source, settings, self._inbox)
+        self._intake = _intake_for(source, settings, self._inbox)
         if settings.service.reply:
             self._intake.link.check_can_reply()
         reading = msgspec.structs.replace(settings.input, format=self._intake.format)
         settings = msgspec.structs.replace(settings, input=reading)  # as the store records it
         self._configured = self._conditions = Conditions(settings, read_files(settings.station))
-        self.setup = self._configured.setup()
+        self.setup = self._tentative_setup(self._configured)
         self._precompiler = Precompiler(settings, self._inbox.wake)
         self._stopping = False
+        self._adopted: Origin | None = None
         self._next_tick = self._next_pulse = self._next_attempt = -math.inf
         self._shown: tuple[object, ...] = ()
+
+    def _tentative_setup(self, conditions: Conditions) -> Setup:
+        try:
+            return conditions.setup()
+        except SettingsError:
+            if self._intake.is_live:
+                raise
+            return conditions.uncorrected().setup()  # a project may yet say where it was measured
 
     def notes(self) -> list[str]:
         """What the operator should know about the corrections."""
@@ -94,17 +116,22 @@ class Service:
         self._recorder = Recorder(journal, conditions.settings.campaign, outlets.publish, replies)
         outlets.start(History(path, self._recorder.open_drops).serve)
         self._health = Health(journal, self._recorder, self._intake)
-        self._adopt(conditions)
+        if self._intake.is_live:
+            self._adopt(conditions)
+        else:  # with its first drops, which come with their origin
+            origin = journal.epoch.origin if journal.epoch else Origin()
+            self._conditions = conditions._replace(origin=origin)
+            self.setup = self._tentative_setup(self._conditions)
         self._mailbox = stack.enter_context(contextlib.closing(Mailbox(path)))
-        self._intake.start(journal.store)
+        self._intake.start(journal)
         stack.enter_context(contextlib.closing(self._precompiler)).start()
         log.info("storing in %s, publishing on %s", path, self._options.publish)
         notify("READY=1")
 
     def _adopt(self, conditions: Conditions, is_announced: bool = False) -> None:
         """If they cannot be applied it raises, and nothing changes."""
-        if conditions is not self._conditions:
-            self.setup, self._conditions = conditions.setup(), conditions
+        self.setup, self._conditions = conditions.setup(), conditions
+        self._adopted = conditions.origin
         if entry := conditions.entry_after(self._journal.epoch, is_announced):
             self._recorder.take(entry)
 
@@ -140,9 +167,16 @@ class Service:
 
     def _take(self, seconds: float) -> bool:
         has_come = False
-        for _, entry in self._intake.take(seconds):
+        for origin, entry in self._intake.take(seconds):
             has_come = True
-            if entry.lines or entry.bad_lines:
+            if origin != self._adopted:
+                try:
+                    self._adopt(self._conditions._replace(origin=origin))
+                except GravimeterError as error:
+                    self._intake.refuse(str(error))
+                    break
+                self._catch_up()
+            if len(entry.drops) or entry.bad_lines or entry.position:
                 self._recorder.take(entry)
         return has_come
 

@@ -32,7 +32,8 @@ class Health:
         if self._rhythm_row != journal.last_row and not journal.failure:
             self._rhythm_row = journal.last_row
             with contextlib.suppress(sqlite3.Error):
-                self._rhythm = rhythm_of(journal.store, self._intake.rhythm_column)
+                column = "received" if self._intake.is_live else "time"
+                self._rhythm = rhythm_of(journal.store, column)
         return self._rhythm
 
     def quiet(self) -> float:
@@ -112,7 +113,7 @@ class Health:
         outdated = setup.corrector.advice(time.time())
         return (
             (incident if time.monotonic() < self._incident[1] + INCIDENT else None)
-            or self._intake.advisor.about_drops(setup.corrector.needs_time)
+            or self._intake.advisor.about_drops(setup.corrector.needs_time and self._intake.is_live)
             or (outdated and self._voice.say("corrections", outdated))
         )
 

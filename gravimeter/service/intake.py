@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from gravimeter.core.origin import Origin
-from gravimeter.core.results import EARLIEST
 from gravimeter.parsing import wire
 from gravimeter.parsing.requirements import RECENT
 from gravimeter.parsing.times import Clock
@@ -17,9 +16,10 @@ from gravimeter.service.link import Link
 from gravimeter.service.serial_link import SerialLink
 from gravimeter.service.zmq_link import ZmqLink
 from gravimeter.settings import Settings
-from gravimeter.store.reading import StoreReader
+from gravimeter.store.journal import Journal
 from gravimeter.store.rows import BadLine, Entry
 from gravimeter_kernels.codes import NONE
+from gravimeter_kernels.epoch import EARLIEST
 from gravimeter_kernels.records import Drops
 
 LONGEST_BAD_LINE, LONGEST_REASON = 4096, 200  # what is stored of them
@@ -31,19 +31,23 @@ class Intake:
     link: Link
     advisor: Advisor
     format: str | None
-    rhythm_column = "received"
-    """The time by which the instrument's rhythm is judged."""
+    is_live = True
+    """Whether drops arrive as they are measured. A file may be old, or be written in bursts."""
 
     def __init__(self) -> None:
         self.drops = self.bad_lines = 0
         self.last_drop: float | None = None
         """When it came, on the monotonic clock."""
 
-    def start(self, store: StoreReader) -> None:
+    def start(self, journal: Journal) -> None:
         raise NotImplementedError
 
     def take(self, seconds: float) -> Iterator[tuple[Origin, Entry]]:
         """What has arrived, waiting up to so long for it."""
+        raise NotImplementedError
+
+    def refuse(self, reason: str) -> None:
+        """What `take` gave last does not fit the settings. Only a file's origin can cause that."""
         raise NotImplementedError
 
     def _entry(self, drops: Drops, lines: list[bytes], damaged: Damaged, received: float) -> Entry:
@@ -77,10 +81,10 @@ class LinkIntake(Intake):
             else SerialLink(source, settings.service, name == "columns", inbox)
         )
 
-    def start(self, store: StoreReader) -> None:
+    def start(self, journal: Journal) -> None:
         if self._decoder.conditions:  # one may compare with the median of recent drops
-            last = store.last_drop()
-            self._decoder.decode(store.lines(last - 2 * RECENT, last)[-RECENT:])
+            last = journal.last_row
+            self._decoder.decode(journal.store.lines(last - 2 * RECENT, last)[-RECENT:])
         self.link.start()
 
     def take(self, seconds: float) -> Iterator[tuple[Origin, Entry]]:

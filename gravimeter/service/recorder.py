@@ -51,6 +51,8 @@ class Recorder:
 
     def take(self, entry: Entry) -> None:
         """Reduce what has arrived, store it, answer it, and publish it."""
+        if entry.epoch and not len(entry.drops) and self.reducer:  # it holds for the open group too
+            self.reducer, self._known = None, self._journal.last_row
         entries, outcome = [self._journal.numbered(entry)], Outcome()
         verdicts = self._attempt(self._reduce, entries, outcome)
         if self._replies and entry.lines and not entries[0].answers:

@@ -87,6 +87,7 @@ class Reducer:
         """Reduce what follows under this epoch."""
         if epoch.begins_occupation or not self.epoch or not reduces_alike(self.epoch, epoch):
             self.setup = stored_setup(epoch, contents)
+            self.pipeline.feed(make.silence())  # as a rule, a stored one has come already
             self.pipeline.change(self.setup, epoch.begins_occupation)
         if epoch.begins_occupation:
             self._begin_occupation()
