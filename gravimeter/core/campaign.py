@@ -174,9 +174,12 @@ def _trend(occupations: Sequence[Occupation]) -> Trend | None:
     spread = weights @ (years - centre) ** 2
     slope = weights @ ((years - centre) * (means - mean)) / spread
     misfit = weights @ (means - mean - slope * (years - centre)) ** 2 / max(len(rows) - 2, 1)
+    uncertainty = math.sqrt(max(misfit, 1) / spread)
+    if len(rows) == 2:  # two set-ups can differ by all of it
+        uncertainty = max(uncertainty, abs(float(slope)))
     epoch = moment(round(centre * YEAR))
     assert epoch, "it lies between dates"
-    return Trend(float(slope), math.sqrt(max(misfit, 1) / spread), epoch, float(mean))
+    return Trend(float(slope), uncertainty, epoch, float(mean))
 
 
 def _if_all_agree(values: Iterable[T]) -> T | None:

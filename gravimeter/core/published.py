@@ -11,7 +11,7 @@ from gravimeter.core.judge import Judge
 from gravimeter.core.pipeline import Closed, bounds_of
 from gravimeter.core.results import REASONS, Group
 from gravimeter.core.setup import Setup
-from gravimeter_kernels.codes import NONE, Flag, Kind, Reason
+from gravimeter_kernels.codes import NONE, Flag, Reason
 from gravimeter_kernels.records import GROUP, REJECTED, Drops, Groups, Ints, Rejections
 
 _FLAG_BITS = {flag.label: flag.value for flag in Flag}
@@ -42,8 +42,7 @@ def reopen(
 ) -> Closed:
     """Give published groups their drops again, each with the verdict that was published.
 
-    `drops` are the stored rows after the previous group's last, up to the last of `last_rows`,
-    without retransmissions. A drop that is no longer in the store has no gravity.
+    `drops` are the store's `members` of these groups. One that the store has lost has no gravity.
     """
     records = as_records(groups, setup)
     records["last_row"] = last_rows
@@ -70,13 +69,14 @@ def reopen(
 
 def _members(groups: Groups, drops: Drops) -> Ints:
     """The indices of each group's drops, in their order."""
-    found = np.flatnonzero(drops["kind"] == Kind.DROP)
-    stops = np.searchsorted(drops["row"][found], groups["last_row"], "right")
+    # A re-measurement stands in its original's place, so the rows rise only from group to group.
+    stops = np.searchsorted(np.maximum.accumulate(drops["row"]), groups["last_row"], "right")
+    found = np.arange(len(drops))
     if (np.diff(stops, prepend=0) == groups["n"]).all():
         return found[: stops[-1]]
     parts = []
     for own, n in zip(np.split(found, stops), groups["n"].tolist(), strict=False):
-        if len(own) > n:  # a re-measurement takes its original's place
+        if len(own) > n:  # a store of format 1 does not mark the drops that were replaced
             numbered = zip(drops["drop"][own].tolist(), own.tolist(), strict=True)
             latest = {(number, number == NONE and index): index for number, index in numbered}
             own = np.array([*latest.values()]) if len(latest) >= n else own

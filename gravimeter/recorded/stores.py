@@ -27,9 +27,9 @@ from gravimeter.readers.stored import require_same_reading
 from gravimeter.recorded.reducing import Reducer
 from gravimeter.recorded.selection import Selection
 from gravimeter.store.reading import StoreReader
-from gravimeter.store.rows import Epoch, StoredDrops
+from gravimeter.store.rows import Epoch
 from gravimeter_kernels.codes import Kind
-from gravimeter_kernels.records import GROUP, SENT, Groups, Ints
+from gravimeter_kernels.records import GROUP, SENT, Drops, Groups, Ints
 
 PAGE = 40_000  # drops read at a time
 
@@ -110,14 +110,11 @@ class StoreReplay:
             groups = [_decode_group(group.json) for group in stored]
             if first.setup != self._entered:
                 self._enter(first.setup, self._setup_that_published(first.setup, groups))
-            drops, terms, unused = self._read(int(afters[start]), last.last_row)
-            closed = published.reopen(
-                groups,
-                [self._first_row + group.last_drop for group in stored],
-                drops[~unused],
-                {name: term[~unused] for name, term in terms.items()},
-                self._reducer.pipeline.setups[-1],
-            )
+            drops, terms = self._store.members(int(afters[start]), last.last_row)
+            self._note_read(drops)
+            last_rows = [self._first_row + group.last_drop for group in stored]
+            setup = self._reducer.pipeline.setups[-1]
+            closed = published.reopen(groups, last_rows, drops, terms, setup)
             closed.groups["seq"] += self._first_seq
             self._reducer.take_published(closed, self._source)
 
@@ -135,15 +132,15 @@ class StoreReplay:
                     None,
                 )
             for first in range(start, stop, PAGE):
-                drops, terms, _ = self._read(first, min(first + PAGE, stop))
+                drops, terms, _ = self._store.drops(first, min(first + PAGE, stop))
+                self._note_read(drops)
                 self._reducer.take(drops, terms, self._source)
 
-    def _read(self, after: int, until: int) -> StoredDrops:
-        stored = self._store.drops(after, until)
-        self._digest.update(np.stack([stored.drops[name] for name in SENT], 1, dtype="<f8").data)
-        self._advance(int(self._bytes_per_row * (until - after)))
-        stored.drops["row"] += self._first_row
-        return stored
+    def _note_read(self, drops: Drops) -> None:
+        """The file changes as the service runs, so the checksum is of what was read."""
+        self._digest.update(np.stack([drops[name] for name in SENT], 1, dtype="<f8").data)
+        self._advance(int(self._bytes_per_row * len(drops)))
+        drops["row"] += self._first_row
 
     def _enter(self, place: int, setup: Setup) -> None:
         entered, self._entered = self._entered, place

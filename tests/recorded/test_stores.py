@@ -10,7 +10,6 @@ import pytest
 import gravimeter
 from bench.recordings import drops
 from bench.rig import START, frames, iso
-from gravimeter.store.reading import StoreReader
 
 FIGURES = "seq", "n", "n_kept", "mean", "scatter", "uncertainty", "flags", "rejected", "corrections"
 
@@ -79,7 +78,7 @@ def test_settings_that_this_version_does_not_know_are_no_obstacle(released):
     assert figures(gravimeter.replay(path).groups) == figures(published)
 
 
-def test_a_field_week_in_one_store(week, monkeypatch):
+def test_a_field_week_in_one_store(week):
     store, published = week
     whole = gravimeter.replay(store)
     assert [each.station for each in whole.occupations] == ["East", "West", None, "East"]
@@ -87,17 +86,14 @@ def test_a_field_week_in_one_store(week, monkeypatch):
     assert (whole.mean, [each.occupations for each in whole.stations]) == (None, [(1, 4)])
     assert gravimeter.replay(store, occupation="east").mean == whole.stations[0].mean
 
-    read, real = [], StoreReader.drops
-    monkeypatch.setattr(
-        StoreReader, "drops", lambda *args: read.append(found := real(*args)) or found
-    )
     period = {"start": iso(START + 4000), "end": iso(START + 6000)}
     for choice in {"occupation": 3}, period:
-        assert gravimeter.replay(store, **choice).occupations == whole.occupations[2:3]
+        result = gravimeter.replay(store, **choice)
+        assert (result.occupations, result.inputs[0].drops) == (whole.occupations[2:3], 200)
     again = gravimeter.replay(store, occupation=3, method="sigma-clip")
     assert [group.seq for group in again.groups] == [9, 10, 11, 12]
     assert [(each.number, each.station) for each in again.occupations] == [(3, None)]
-    assert sum(len(each.drops) for each in read) < 3 * 210
+    assert again.inputs[0].drops == 200  # the rest was not read
 
     moved = gravimeter.replay(store, station="West", target_height=0, gradient=-3).occupations
     assert [(each.station, each.height_cm) for each in moved[:2]] == [("East", 100), ("West", 0)]
