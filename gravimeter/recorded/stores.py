@@ -63,7 +63,7 @@ class StoreReplay:
         self._bytes_per_row = store.path.stat().st_size / max(store.last_drop(), 1)
 
     def run(self, selection: Selection | None) -> Outline | None:
-        """With a selection, read only the groups that it selects, and return the store's outline."""
+        """With a selection, read only its groups, and return the store's outline."""
         given, groups = self._reducer.given, self._summaries()
         require_same_reading(self._store, given)
         closed, last = self._store.last_group()[1], self._store.last_drop()
