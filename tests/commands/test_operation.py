@@ -126,11 +126,10 @@ def test_the_demo_leaves_nothing_running(spawn, ending):
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
-def test_the_unit_is_valid_and_hardened(tmp_path, run):
-    unit = tmp_path / "gravimeter.service"
-    unit.write_text(
-        (SYSTEMD / unit.name).read_text().replace("/opt/gravimeter/bin/gravimeter", sys.executable)
-    )
+@pytest.mark.parametrize("name", ["gravimeter.service", "gravimeter@a10.service"])
+def test_the_units_are_valid_and_hardened(tmp_path, name):
+    unit, text = tmp_path / name, (SYSTEMD / name.replace("a10", "")).read_text()
+    unit.write_text(text.replace("/opt/gravimeter/bin/gravimeter", sys.executable))
     verified = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
     subprocess.run(
@@ -138,5 +137,14 @@ def test_the_unit_is_valid_and_hardened(tmp_path, run):
         check=True,
         capture_output=True,
     )
-    assert re.search("(?m)^After=.*modprobe@usbserial.*modprobe@cdc_acm", unit.read_text())
+    assert re.search("(?m)^After=.*modprobe@usbserial.*modprobe@cdc_acm", text)
+
+
+def test_the_template_differs_from_the_unit_only_in_its_files(run):
+    single, template = (
+        {line for line in (SYSTEMD / name).read_text().splitlines() if not line.startswith("#")}
+        for name in ("gravimeter.service", "gravimeter@.service")
+    )
+    differing = {line.partition("=")[0] for line in single ^ template}
+    assert differing == {"Description", "ExecStart", "StateDirectory", "Environment"}
     assert "is valid" in run("config check", SYSTEMD / "gravimeter.toml").stdout
