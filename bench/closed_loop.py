@@ -8,6 +8,7 @@ import contextlib
 import dataclasses
 import io
 import itertools
+import logging
 import random
 import sqlite3
 import tempfile
@@ -27,6 +28,7 @@ from gravimeter_sim.meters import PRESETS, Faults, Meter
 from gravimeter_sim.noise import LineNoise, LinkFaults
 from gravimeter_sim.truth import Truth
 
+SPEED = 100  # drops a second: the service catches up between kills, so drops are measured again
 NOISY_LINE = LinkFaults(garbage=0.02, cuts=0.01, flips=0.01, unplugs=0.002)
 METERS = {
     "fg5, no faults": dataclasses.replace(PRESETS["fg5"], faults=Faults()),
@@ -91,7 +93,7 @@ def kills(folder, count, seed):
     meter, stop = Meter(10.0, SIZE, 1.0, 0.0, Faults(jumps=0.05), 0.0), threading.Event()
     with _loop(folder) as (link, service, subscriber):
         instrument = in_background(
-            _measure, link, meter, NOISY_LINE, seed, 50, lambda _: not stop.is_set()
+            _measure, link, meter, NOISY_LINE, seed, SPEED, lambda _: not stop.is_set()
         )
         try:
             kill_at_random(service, subscriber, count, seed, "--reply")
@@ -140,6 +142,7 @@ def main():
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--groups", type=int, default=1000)
     options = parser.parse_args()
+    logging.disable(logging.WARNING)  # the firmware misses the service after each kill
     seed = random.randrange(10**6)
     print("seed", seed, flush=True)
     if options.kills:
