@@ -80,8 +80,9 @@ class _TimesMedian(Condition):
             del ordered[bisect.bisect_left(ordered, oldest)]
         if _is_measured(value):
             bisect.insort(ordered, value)
-        median = ordered[len(ordered) // 2] if ordered else value
-        return bool(self._compare(value, self._limit * median))
+        if not ordered:  # there is nothing to compare it with
+            return value == 0
+        return bool(self._compare(value, self._limit * ordered[len(ordered) // 2]))
 
     def holds_for_each(self, values: Floats) -> NDArray[np.bool_]:
         return np.fromiter(map(self.holds, values.tolist()), bool, len(values))

@@ -14,7 +14,7 @@ from gravimeter.parsing.times import DIGITS, UNSET, Clock, Moment, day_of_year, 
 from gravimeter_kernels.epoch import LATEST
 
 BARE = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eEdD][+-]?\d{1,3})?\s*")
-_SIX_DIGITS = re.compile(r"\s*\d{6}([.,]\d*)?\s*")
+SIX_DIGITS = re.compile(r"\s*\d{6}([.,]\d*)?\s*")
 _UTC_WORDS = {"utc", "gmt", "ut", "utctime"}
 
 
@@ -107,7 +107,7 @@ def _alone(clock: Clock, text: str) -> Moment:
 
 
 def _beside_date(clock: Clock, text: str) -> Moment:
-    if _SIX_DIGITS.fullmatch(text):
+    if SIX_DIGITS.fullmatch(text):
         return counted(COUNTS["hhmmss"], text)
     clock.object_to(what_is(text))
     return UNSET

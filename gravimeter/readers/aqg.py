@@ -64,7 +64,7 @@ def recognise(headers: list[str], path: Location | None, chosen: str | None) -> 
     info = _Info(info_of(path) if path and key else None)
     column = names[columns.find_column(chosen, headers)] if chosen else "raw vertical gravity"
     if column == "corrected vertical gravity":  # which holds them all, and the height transfer too
-        origin = info.origin(key, ["measurement_reference_height"])
+        origin = info.origin(key, is_transferred=True)
         return Vendor(
             "AQG raw file", "nm/s²", terms, origin=origin, factors=dict.fromkeys(terms, -1)
         )
@@ -77,7 +77,7 @@ def recognise(headers: list[str], path: Location | None, chosen: str | None) -> 
         "nm/s²",
         terms,
         subtract=True,
-        origin=info.origin(key, ["instrument_factory_height", "tripod_base_height"]),
+        origin=info.origin(key, is_transferred=False),
         notes=("its software wrote half of the quartz correction, so that is doubled",) * is_halved,
         factors={"quartz": 2.0} if is_halved else {},
     )
@@ -107,8 +107,13 @@ class _Info:
         total = sum(optional(self._text(section, key).rstrip("m°\ufffd "), True) for key in keys)
         return total if math.isfinite(total) and abs(total) <= most else None
 
-    def origin(self, key: str | None, heights: list[str]) -> Origin:
-        height = self._number("correction", heights, 100)
+    def _centimetres(self, *keys: str) -> float | None:
+        metres = self._number("correction", keys, 100)
+        return None if metres is None else round(100 * metres, 4)
+
+    def origin(self, key: str | None, is_transferred: bool) -> Origin:
+        effective = self._centimetres("instrument_factory_height", "tripod_base_height")
+        reference = self._centimetres("measurement_reference_height")
         hardware, serial = self._text("version", "hardware"), self._text("version", "id")
         return Origin(
             key=key,
@@ -117,7 +122,9 @@ class _Info:
             or None,
             meter=f"AQG-{hardware}{serial and serial.zfill(2)}" if hardware else None,
             included=Included(
-                height_cm=None if height is None else round(100 * height, 4),
+                height_cm=reference if is_transferred else effective,
+                actual_height_cm=effective,
+                effective_height=effective,
                 latitude=self._number("location", ["latitude"], 90),
                 longitude=self._number("location", ["longitude"], 360),
                 elevation=self._number("location", ["altitude"], 9000),

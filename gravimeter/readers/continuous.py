@@ -90,5 +90,6 @@ def _mend_ggp(line: str) -> str:
         return ""
     if row := _GGP_ROW.fullmatch(line.rstrip()):
         values = re.findall(f".{{{GGP_FIELD}}}", row[3])
-        return " ".join([row[1], row[2].replace(" ", "0"), *values])
+        if all(re.fullmatch(r" *-?\d*\.\d+", value) for value in values):
+            return " ".join([row[1], row[2].replace(" ", "0"), *values])
     return line

@@ -27,6 +27,7 @@ DAY_COUNTS = {
 }
 FIRST_DIGITAL_RECORD = 6.3e8  # 1990. Since then, the three counts of days do not overlap
 LONGEST_STEP = 0.2  # days between drops; a stopwatch's seconds go up by more
+MOST_DAMAGED = 0.05  # of a sample's cells; so many prove nothing
 FEW = 15  # rows, whose middle one shows what a column holds
 
 
@@ -151,11 +152,12 @@ def _undated_count(cells: list[str], has_date: bool) -> str:
     """It is hhmmss if it has six digits beside a date, or if it then keeps a steadier pace."""
     numbers, count = _numbers(cells), COUNTS["hhmmss"]
     seconds = [count.in_seconds(value) for value in numbers]
-    is_valid = 20 * sum(not each < count.high for each in seconds) <= len(seconds)  # 5 % damaged
-    has_six = 20 * sum(len(cell.replace(",", ".").partition(".")[0]) == 6 for cell in cells) > len(
-        cells
-    )
-    if is_valid and ((has_date and has_six) or _steady_steps(seconds) > _steady_steps(numbers)):
+    stray = MOST_DAMAGED * len(cells)
+    is_valid = sum(not each < count.high for each in seconds) <= stray
+    has_six = sum(bool(time_columns.SIX_DIGITS.fullmatch(cell)) for cell in cells) > stray
+    may_be_hhmm = sum(value > 2400 for value in numbers) <= stray
+    is_steadier = _steady_steps(seconds) > _steady_steps(numbers) and not may_be_hhmm
+    if is_valid and (is_steadier or (has_date and has_six)):
         return "hhmmss"
     if has_date and any(numbers):
         raise InputError(time_columns.what_is(_middle(cells)))

@@ -45,7 +45,7 @@ class Layout(NamedTuple):
     sample: list[list[str]]
     """The cells of the first well-formed rows."""
     mend: Callable[[str], str] = str
-    """Rewrites a line that does not split into the usual number of cells."""
+    """Rewrites a line whose spaces are not all separators. Its result must have the right width."""
 
     @property
     def width(self) -> int:
@@ -56,8 +56,9 @@ class Layout(NamedTuple):
 
 
 def _cells(line: str, separator: str, width: int, mend: Callable[[str], str]) -> list[str]:
-    cells = split(line, separator)
-    return cells if len(cells) == width else split(mend(line), separator)
+    mended = mend(line)
+    cells = split(mended, separator)
+    return cells if len(cells) in (0, width) or mended == line else split(line, separator)
 
 
 def split(line: str, separator: str) -> list[str]:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 FEW_LINES = 3000  # so many are read one by one in the time that Arrow takes to load
 SMALLEST_PART = 48  # lines; so many are read one by one in the time of a call to Arrow
+LINES_IN_ROW = 8  # at most, if quoted cells hold line ends
 AHEAD = 4  # blocks
 
 
@@ -233,13 +234,15 @@ def _emptying(blocks: list[Block]) -> Iterator[Block]:
 
 
 def _eighths(block: Block) -> Iterator[Block]:
-    """None ends within a quoted cell that goes on for a few lines."""
+    """None ends so soon after an open quote that a cell may go on past its end."""
     size = len(block.data) // 8
     while data := block.data:
-        ends = [data.find(b"\n", min(size, len(data) - 1)) + 1]
-        while data.count(b'"', 0, ends[-1]) % 2 and len(ends) < 8 and ends[-1] < len(data):
-            ends.append(data.find(b"\n", ends[-1]) + 1)
-        part, block = block.cut(ends[0] if data.count(b'"', 0, ends[-1]) % 2 else ends[-1])
+        end = data.find(b"\n", min(size, len(data) - 1)) + 1
+        recent = deque(data[:end].rsplit(b"\n", LINES_IN_ROW)[-LINES_IN_ROW:-1], LINES_IN_ROW - 1)
+        while end < len(data) and any(line.count(b'"') % 2 for line in recent):
+            start, end = end, data.find(b"\n", end) + 1
+            recent.append(data[start:end])
+        part, block = block.cut(end)
         yield part
 
 

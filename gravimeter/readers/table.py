@@ -20,7 +20,7 @@ from gravimeter.readers import infer_columns
 from gravimeter.readers import layout as layouts
 from gravimeter.readers.batches import Batch, Request
 from gravimeter.readers.layout import Layout, is_blank
-from gravimeter.readers.rows_in_blocks import BlockReader, Extra, Piece
+from gravimeter.readers.rows_in_blocks import LINES_IN_ROW, BlockReader, Extra, Piece
 from gravimeter.readers.stream import Block
 from gravimeter.readers.vendors import ALSO_OURS, OwnColumns, Vendor
 from gravimeter_kernels.records import Floats
@@ -171,7 +171,7 @@ class Table(BlockReader):
 
 
 def _lines_in_record(lines: list[bytes], place: int) -> int:
-    later = lines[place + 1 : place + 8]
+    later = lines[place + 1 : place + LINES_IN_ROW]
     count = next((count for count, line in enumerate(later, 2) if line.count(b'"') % 2), 1)
     first, *_ = texts = [line.decode(errors="replace") for line in lines[place : place + count]]
     return count if not is_blank(first) and layouts.QUOTED_BREAK.search("\n".join(texts)) else 1

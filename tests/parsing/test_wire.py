@@ -178,3 +178,42 @@ def test_a_value_may_have_a_decimal_comma_or_its_own_unit(cell, count):
 )
 def test_a_trailing_separator_is_no_column_and_no_decimal_comma(line):
     assert list(decode("columns", line, columns="time,g").drops["gravity"]) == [GRAVITY + 0.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "field"),
+    [
+        ("json", b'{"gravity": 980123456, "pressure": NaN}', "pressure"),
+        ("json", b'{"gravity": 980123456, "pressure": [1], "other": -Infinity}', "pressure"),
+        ("json", b'{"gravity": 980123456, "time": "0000-00-00T00:00:00"}', "time"),
+        ("json", b'{"gravity": 980123456, "time": 1e999}', "time"),
+        ("json", b'{"gravity": 980123456, "time": "24:59"}', "time"),
+        ("json", b'{"gravity": 980123456, "group": "A"}', "group"),
+        ("json", b'{"gravity": 980123456, "size": -1}', "size"),
+        ("frame", frame(time="2018-400 04:06:00"), "time"),
+        ("frame", frame(drop=-1), "drop"),
+        ("frame", frame(pressure="ERR"), "pressure"),
+        ("columns", b"0.0,980123456", "time"),
+    ],
+)
+def test_a_bad_optional_field_costs_only_that_field_and_is_told_of(name, line, field):
+    decoded = decode(name, line, columns="mjd,gravity")
+    assert decoded.drops[FIELDS].item() == pytest.approx(
+        (-1, -1, 0, math.nan, GRAVITY, math.nan), nan_ok=True
+    )
+    assert ([doubt.field for doubt in decoded.doubts], decoded.bad) == ([field], [])
+
+
+def test_a_line_without_a_checksum_is_bad_if_its_time_shows_damage():
+    decoded = decode("columns", b"58171175787,980123456.10", columns="mjd,gravity")
+    assert (len(decoded.drops), decoded.bad[0].reason) == (0, "'58171175787' is not a time")
+
+
+def test_a_bare_number_beside_a_date_is_hhmmss_or_is_asked_about():
+    objections = []
+    decoder = Decoder(
+        "columns", Input(columns="date,time,g"), Clock("UTC", None, True, objections.append)
+    )
+    drops = decoder.decode([b"20180222 040600 980123456", b"20180222 14760 980123456"]).drops
+    assert list(drops["time"]) == pytest.approx([START + 360, math.nan], nan_ok=True, abs=0)
+    assert "--time-format" in objections[0]

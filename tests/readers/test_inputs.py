@@ -38,6 +38,17 @@ def test_arrays_and_data_frames():
     assert gravimeter.replay(frame).campaign.start == times[0]
 
 
+def test_masked_values_are_no_measurements():
+    hidden = VALUES + 5.0 * (mask := np.arange(300).reshape(3, 100) % 3 == 0)
+    expected = pytest.approx(
+        gravimeter.reduce_groups(np.where(mask, np.nan, VALUES)).mean, abs=1e-6
+    )
+    masked = np.ma.array(hidden, mask=mask)
+    records = np.ma.array(hidden.ravel().view([("g", float)]), mask=mask.ravel())
+    for given in masked, masked.ravel(), {"g": masked.ravel()}, records:
+        assert means(given) == expected
+
+
 def test_captures_of_the_wire(tmp_path):
     lines = frames(VALUES)
     (tmp_path / "frames.log").write_bytes(
@@ -77,28 +88,6 @@ def test_a_group_goes_on_in_the_next_log_only_where_its_numbers_show_it(tmp_path
     (tmp_path / "2.log").write_bytes(b"".join(lines[130:]))
     assert means(tmp_path / "*.log") == MEANS
     assert means([pd.DataFrame({"group": 1, "g": row}) for row in VALUES]) == MEANS
-
-
-def test_an_aqg_file_has_its_own_corrections_subtracted(tmp_path):
-    tide = np.linspace(-500, 500, 300)
-    pd.DataFrame(
-        {
-            "timestamp (s)": START + 0.54 * np.arange(300),
-            "date (utc)": "2018/02/22",
-            "time (utc)": "04:00:00",
-            "raw vertical gravity (nm/s^2)": 10 * VALUES.ravel() + tide - 7,
-            "corrected vertical gravity (nm/s^2)": 0.0,
-            "delta_g_earth_tide (nm/s^2)": tide,
-            "delta_g_pressure (nm/s^2)": -7.0,
-            "delta_g_height (nm/s^2)": -2000.0,
-            "atmospheric pressure (hPa)": 990.0,
-        }
-    ).to_csv(tmp_path / "capture_raw_1.csv", index=False)
-    assert means(tmp_path / "capture_raw_1.csv", **SITE) == MEANS
-    assert gravimeter.replay(tmp_path / "capture_raw_1.csv").campaign.corrections == (
-        "tide",
-        "pressure",
-    )
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,9 @@ def write(request, tmp_path, monkeypatch):
                     ms=1000 * unix,
                     days=unix / 86400 + 25569,
                     mjd=unix / 86400 + 40587,
+                    day=int(unix // 86400 + 40587),
+                    doy=(unix - 1514678400) / 86400,
+                    of_day=int(unix % 86400),
                     g=g,
                     mgal=g / 1e3,
                     si=g / 1e8,
@@ -90,6 +93,9 @@ FORMS = {
     "commented header": {"header": f"# {HEADER}"},
     "comments and empty rows": {
         "change": lambda text: text.replace("\n3,", "\n,,\n\n# pause, 5 min\n3,") + "\n\n"
+    },
+    "thousands of empty rows": {
+        "change": lambda text: text.replace("\n", "\n" * 9000 + ",,\r\n" * 900, 3)
     },
     "joined files": {"change": lambda text: text.replace("\n7,", f"\n{HEADER}\n7,", 1)},
     "order and case": {
@@ -158,6 +164,33 @@ FORMS = {
         "header": "group,year,doy,time,gravity",
         "row": "{group},{t:%Y,%j,%H:%M:%S},{g:.3f}",
     },
+    **{
+        f"columns {header}": {"header": f"group,{header},g", "row": "{group}," + row + ",{g:.3f}"}
+        for header, row in [
+            ("date,time", "{t:%Y%m%d,%H%M%S}"),
+            ("Date,UT", "{t:%F},{t.hour}{t:%M%S}.0"),
+            ("date,time (s)", "{t:%F},{of_day}"),
+            ("date,sod", "{t:%F},{of_day}"),
+            ("date,second", "{t:%F},{of_day}"),
+            ("mjd,time", "{day},{t:%T}"),
+            ("date,time (hh:mm:ss)", "{day},{t:%T}"),
+            ("MJD,Time", "{mjd:.10f},{t:%T}"),
+            ("date,t", "{t:%F %T},{i}"),
+            ("date,time,note", "{t:%F},{unix},x"),
+            ("date", "{unix:.0f}"),
+            ("time", "{mjd:.10f}"),
+            ("year,month,day,hour,minute,second", "{t:%Y,%m,%d,%H,%M,%S}"),
+            ("YY,MM,DD,hh,mm,ss", "{t:%y},{t.month},{t.day},{t.hour},{t.minute},{t.second}.0"),
+            ("year,month,day,time", "{t:%Y,%m,%d,%T}"),
+            ("year,day,hr,min,sec", "{t:%Y,%j,%H,%M,%S}"),
+            ("year,doy", "{t:%Y},{doy:.10f}"),
+        ]
+    },
+    "year to second, no header": {"header": "", "row": "{t:%Y %m %d %H %M %S} {g:.3f}"},
+    "Fortran exponents": {
+        "row": "{group},{t:%FT%TZ},{g:.11E}",
+        "change": lambda text: text.replace("E+", "D+"),
+    },
     "mjd": {"header": "group,MJD,gravity", "row": "{group},{mjd:.10f},{g:.3f}"},
 }
 
@@ -191,6 +224,16 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
             "--encoding",
         ),
         ({"encoding": "utf-16"}, {"encoding": "utf-16"}, "--encoding"),
+        (
+            {"header": "group,date,time,g", "row": "{group},{t:%F},{of_day},{g:.3f}"},
+            {"time_format": "seconds"},
+            "what is the time.*--time-format",
+        ),
+        (
+            {"header": "group,date,time,g", "row": "{group},{t:%y%m%d,%H%M%S},{g:.3f}"},
+            {"date_order": "ymd"},
+            "ambiguous.*--date-order",
+        ),
         (
             {"row": "{group},{t:%d/%m/%y %T},{g:.3f}"},
             {"date_order": "dmy"},
@@ -280,6 +323,9 @@ def test_gzip_whole_and_cut(write):
     path = write()
     clean, packed = outcome(path), gzip.compress(path.read_bytes())
     path.write_bytes(packed)
+    assert outcome(path) == clean
+    data = gzip.decompress(packed)
+    path.write_bytes(gzip.compress(data[:999]) + gzip.compress(data[999:]) + bytes(9))
     assert outcome(path) == clean
     path.write_bytes(packed[:-900])
     [source] = gravimeter.replay(path).inputs
