@@ -6,26 +6,31 @@ import threading
 import time
 from typing import NamedTuple
 
+from gravimeter.service.lines import Damaged
+
 MOST_BYTES = 2 << 20  # beyond this the link waits, and the sender's own buffers fill
-BATCH_LINES = 2000
+OVERHEAD = 200  # bytes that Python takes for an arrival, beside its lines
+BATCH_LINES = 2000  # in one commit: enough to share its cost, and few enough to answer soon
 
 
 class Arrival(NamedTuple):
     received: float
     lines: list[bytes]
-    damaged: list[tuple[bytes, str]]
+    damaged: Damaged
     """What is known not to be a whole line, and why."""
 
 
 class Inbox:
     def __init__(self) -> None:
         self._queue: queue.SimpleQueue[tuple[Arrival, int] | None] = queue.SimpleQueue()
-        self._put = self._taken = 0  # each is written by one thread alone
+        self._put = self._taken = 0  # bytes; each count is changed by one thread alone
         self.lines = 0
+        """How many have ever been put."""
         self._room = threading.Event()
 
-    def put(self, lines: list[bytes], damaged: list[tuple[bytes, str]], size: int) -> None:
-        size += 200  # what a small arrival really takes
+    def put(self, lines: list[bytes], damaged: Damaged) -> None:
+        """This waits while the inbox is full."""
+        size = OVERHEAD + sum(map(len, lines)) + sum(len(line) for line, _ in damaged)
         self._put += size
         self.lines += len(lines)
         self._queue.put((Arrival(time.time(), lines, damaged), size))
@@ -53,6 +58,6 @@ class Inbox:
                 if self._queue.empty() or (joined and len(joined.lines) >= BATCH_LINES):
                     break
                 item = self._queue.get()
-        if self._put > self._taken:
+        if not self._room.is_set():
             self._room.set()
         return joined

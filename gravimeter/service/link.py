@@ -12,12 +12,14 @@ from gravimeter.service.inbox import Inbox
 FIRST_WAIT, LONGEST_WAIT = 0.05, 1.0  # s between attempts
 STEADY = 5.0  # s; a link that held this long, or brought lines, starts again from the first wait
 TICK = 0.5  # s; how soon a waiting thread sees that it should stop
-QUIET, BURST = 300.0, 6  # at most so many log lines in so many seconds
+LOG_PERIOD, MOST_LOGGED = 300.0, 6  # s and lines, so that a loose cable cannot fill the log
 
 log = logging.getLogger(__name__)
 
 
 class Link(threading.Thread, abc.ABC):
+    """A thread that fills the inbox. The service's loop reads its state, and may `send`."""
+
     can_reply = False
 
     def __init__(self, source: str, inbox: Inbox) -> None:
@@ -80,15 +82,15 @@ class Link(threading.Thread, abc.ABC):
 
     def warn(self, message: str) -> None:
         """Log a trouble that lasts, but not again and again."""
-        if time.monotonic() > self._warned + QUIET:
+        if time.monotonic() > self._warned + LOG_PERIOD:
             self._warned = time.monotonic()
             log.warning("%s", message)
 
     def _say(self, level: int, message: str) -> None:
-        if time.monotonic() > self._logging_since + QUIET:
+        if time.monotonic() > self._logging_since + LOG_PERIOD:
             self._logged, self._logging_since = 0, time.monotonic()
         self._logged += 1
-        if self._logged <= BURST:
+        if self._logged <= MOST_LOGGED:
             log.log(level, "%s", message)
-        elif self._logged == BURST + 1:
+        elif self._logged == MOST_LOGGED + 1:
             log.warning("the link keeps changing; `gravimeter status` shows its state")

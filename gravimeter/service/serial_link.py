@@ -57,11 +57,11 @@ class SerialLink(Link):
                         lines, damaged = splitter.split(chunk)
                         self.unended = splitter.unended
                         if lines or damaged:
-                            self._inbox.put(lines, damaged, sum(map(len, lines)))
+                            self._inbox.put(lines, damaged)
                     chunk = port.read(TICK)
             finally:
                 self._port, self.unended = None, b""
-                self._inbox.put([], splitter.finish(), 0)
+                self._inbox.put([], splitter.finish())
 
 
 def _first_bytes(port: Port) -> bytes:

@@ -13,7 +13,7 @@ from gravimeter.service.inbox import Inbox
 from gravimeter.service.link import LONGEST_WAIT, TICK, Link
 
 LARGEST_MESSAGE = 16 << 20  # bytes; ZMQ drops the connection rather than take more
-QUEUE = 100_000  # messages
+QUEUE = 100_000  # messages that ZMQ holds while the service is busy
 BURST = 1000  # lines in one arrival
 
 _NAME = re.compile(rb"[A-Za-z_/][\w./:-]*")  # such as fg5-215, which resembles a line of columns
@@ -75,7 +75,7 @@ class ZmqLink(Link):
                     size += len(lines[-1])
                     at_start = not frame.more
         if lines:
-            self._inbox.put(lines, [], size)
+            self._inbox.put(lines, [])
         return bool(lines)
 
     def _is_topic(self, frame: bytes) -> bool:

@@ -17,6 +17,8 @@ Names = NDArray[np.object_]
 FRINGE = 6200.0  # µGal, for one miscounted fringe
 IODINE_PEAKS = (27.0, 45.0, 215.0)  # µGal, for a laser that locks to another line
 ADMITTANCE = -0.3  # µGal/hPa
+WEATHER = (9, 60_000), (3, 14_000)  # hPa and seconds a radian: waves of four days and of one
+SMOOTH, WHITE = 0.98, 0.2  # the two parts of the noise, whose squares add up to 1
 
 
 @dataclass(frozen=True)
@@ -60,28 +62,31 @@ class Measured(NamedTuple):
 
 
 def measure(meter: Meter, site: Site, start: float, seed: int) -> Iterator[Measured]:
+    """Groups without end, the first at the Unix time `start`."""
     rng = np.random.default_rng(seed)
     window = np.hanning(meter.swing + 2)[1:-1]
     window /= np.linalg.norm(window)
     shocks, level = rng.standard_normal(meter.swing - 1), site.gravity
+    # The standard atmosphere, at the site's elevation.
     normal_pressure = 1013.25 * (1 - 0.0065 * site.elevation / 288.15) ** 5.2559
     phases, n = rng.uniform(0, 2 * math.pi, 2), meter.drops
 
     for number in itertools.count(1):
         elapsed = (number - 1) * meter.spacing + meter.drop_interval * np.arange(n)
         shocks = np.r_[shocks[len(shocks) - meter.swing + 1 :], rng.standard_normal(n)]
-        noise = 0.98 * np.convolve(shocks, window, "valid") + 0.2 * rng.standard_normal(n)
+        noise = SMOOTH * np.convolve(shocks, window, "valid") + WHITE * rng.standard_normal(n)
         truth, faults = np.full(n, level), np.full(n, "", object)
         if rng.random() < meter.faults.tares:
-            level += _sign(rng) * 2 * 50 ** rng.random()
+            level += _sign(rng) * 2 * 50 ** rng.random()  # 2 to 100 µGal
             truth[rng.integers(n) :] = level
         gravity = truth + meter.scatter * noise + meter.mode_offset * (number % 2 - 0.5)
         _disturb(rng, meter, elapsed, gravity, faults)
 
         pressure = np.full(n, normal_pressure)
         if site.weather:
-            fronts = 9 * np.sin(elapsed / 60_000 + phases[0]) + 3 * np.sin(
-                elapsed / 14_000 + phases[1]
+            fronts = sum(
+                amplitude * np.sin(elapsed / seconds + phase)
+                for (amplitude, seconds), phase in zip(WEATHER, phases, strict=True)
             )
             pressure, gravity = pressure + fronts, gravity + ADMITTANCE * fronts
         times = np.round(start + elapsed, 3)
@@ -98,6 +103,7 @@ def _sign(rng: np.random.Generator, count: int = 1) -> Any:
 def _disturb(
     rng: np.random.Generator, meter: Meter, elapsed: Floats, gravity: Floats, faults: Names
 ) -> None:
+    """Add the faults whose sizes `Faults` describes, and name them."""
     chances, n = meter.faults, meter.drops
     if chances.microseism:  # a few waves of 4 to 8 s, which the drop interval aliases
         waves = 2 * math.pi * (rng.uniform(0.12, 0.25, (3, 1)) * elapsed + rng.random((3, 1)))

@@ -91,7 +91,7 @@ def test_zmq_with_a_restarted_publisher_and_bad_messages(serve):
                 publisher.send(bytes(17 << 20))
                 while publisher.recv() != b"\1":
                     pass
-            for message in b"\xff", b'{"gravity": "much"}', b"[]", b" " * 70_000:
+            for message in b"\xff", b'{"gravity": "much"}', b"[]", b"x" * 70_000:
                 publisher.send(message)
             for number, value in enumerate(row, 1):
                 publisher.send_multipart(
