@@ -43,7 +43,7 @@ def test_past_its_limit_a_page_still_holds_rejected_drops_and_flagged_groups(mon
     values[5020:5050] += 215
     result, gatherer = gathered(values)
     drops = gatherer.drops()
-    assert len(drops) < 2000
+    assert len(drops["seq"]) < 2000
     assert drops["place"][drops["seq"] == 51].tolist() == [*range(1, 101)]
     assert np.count_nonzero(drops["reason"]) == len(values) - result.campaign.n_kept
 
@@ -54,9 +54,9 @@ def test_a_sample_is_even_however_the_records_come(sizes, most):
     sample, count = Sample(dtype, most), 0
     for size in sizes:
         chosen = sample.choose(np.arange(count, count := count + size))
-        sample.add(make.as_table(chosen.astype(dtype)))
+        sample.parts.append(make.as_table(chosen.astype(dtype)))
     stride = next(2**power for power in range(20) if count <= most * 2**power)
-    assert sample.records()["number"].tolist() == [*range(0, count, stride)]
+    assert make.joined(sample.parts)["number"].tolist() == [*range(0, count, stride)]
 
 
 @given(st.lists(st.floats() | st.integers(-70_000, 70_000)), st.integers(0, 4))

@@ -24,6 +24,7 @@ def render(replay: Replay, gathered: Gatherer, comparison: Comparison | None) ->
         tag("header", tag("p", "Absolute gravity", class_="kicker"), tag("h1", name)),
         *result_sections.overview(replay),
         _attention(replay),
+        *result_sections.repeated_stations(replay),
         tag("noscript", tag("p", "The figures and the table of groups need JavaScript.")),
         tag("div", *_chosen_occupations(replay, data)),
         *result_sections.details(replay),

@@ -13,11 +13,12 @@ from gravimeter.recorded.replay import Replay
 from gravimeter.views.report.choice_of_k import Sweep, sweep
 from gravimeter.views.report.distributions import BOX, Bars
 from gravimeter.views.report.report_data import Gatherer, ShownDrop
+from gravimeter.views.report.sampling import Merged
 from gravimeter.views.web import packing
 from gravimeter.views.web.packing import Column, Columns
 from gravimeter_kernels.codes import NONE
 from gravimeter_kernels.epoch import EARLIEST, LATEST
-from gravimeter_kernels.records import Floats, Table
+from gravimeter_kernels.records import Floats
 
 STATISTICS = ("mean", "scatter", "precision", "uncertainty")
 GROUP_DECIMALS, DROP_DECIMALS = 4, 3
@@ -65,7 +66,7 @@ def payload(replay: Replay, gathered: Gatherer) -> Payload:
     campaign, disturbed = replay.campaign, gathered.disturbed
     return Payload(
         record=packing.Record(_groups(replay, gathered), _drops(gathered.drops())),
-        terms={name: _values(sample.records()) for name, sample in gathered.terms.items()},
+        terms={name: _values(Merged([sample])) for name, sample in gathered.terms.items()},
         method=" and ".join(campaign.methods),
         campaign=Level(mean=campaign.mean, uncertainty=campaign.uncertainty, allan=campaign.allan),
         occupations=[_level(each) for each in replay.occupations],
@@ -119,7 +120,7 @@ def _groups(replay: Replay, gathered: Gatherer) -> Columns:
     }
 
 
-def _values(drops: Table[ShownDrop]) -> Columns:
+def _values(drops: Merged[ShownDrop]) -> Columns:
     return {
         "seq": packing.numbers(drops["seq"]),
         "time": _times(drops["time"]),
@@ -127,7 +128,7 @@ def _values(drops: Table[ShownDrop]) -> Columns:
     }
 
 
-def _drops(drops: Table[ShownDrop]) -> Columns:
+def _drops(drops: Merged[ShownDrop]) -> Columns:
     return {
         **_values(drops),
         **{name: packing.numbers(drops[name]) for name in ("place", "drop")},

@@ -11,7 +11,7 @@ from gravimeter.recorded.comparison import Rejudge
 from gravimeter.recorded.observers import Observer
 from gravimeter.views.report.choice_of_k import Specimen
 from gravimeter.views.report.distributions import Box, Histogram, box_plots
-from gravimeter.views.report.sampling import Sample
+from gravimeter.views.report.sampling import Merged, Sample
 from gravimeter_kernels.codes import LARGEST, NONE, Reason
 from gravimeter_kernels.records import (
     Bools,
@@ -79,13 +79,13 @@ class Gatherer(Observer):
         is_flagged = np.repeat(groups["flags"] > 0, groups["n"])
         kinds = ~stands_out & ~is_flagged, ~stands_out & is_flagged, stands_out
         for sample, is_of_kind in zip(self._samples, kinds, strict=True):
-            sample.add(_take(shown, sample.choose(np.flatnonzero(is_of_kind))))
+            sample.parts.append(_take(shown, sample.choose(np.flatnonzero(is_of_kind))))
         for name, term in closed.terms.items():
             sample = self.terms.setdefault(name, Sample(SHOWN_DROP, MOST_TERMS))
             places = sample.choose(np.arange(len(term)))
             points = _take(shown, places)
             points["value"] = term[places]
-            sample.add(points)
+            sample.parts.append(points)
         self._find_disturbed(closed, setup, shown["drop"], residuals, valid)
 
     def _find_disturbed(
@@ -103,11 +103,8 @@ class Gatherer(Observer):
             seq, rejection = int(closed.groups["seq"][worst]), setup.settings.rejection
             self.disturbed = Specimen(seq, numbers[places], closed.values[places], rejection)
 
-    def drops(self) -> Table[ShownDrop]:
-        """All that are kept for the page, in their order."""
-        drops = make.joined([sample.records() for sample in self._samples])
-        order = drops["seq"].astype(np.int64) << 32 | drops["place"]
-        return _take(drops, np.argsort(order, kind="stable"))
+    def drops(self) -> Merged[ShownDrop]:
+        return Merged(self._samples)
 
 
 def _shown_drops(closed: Closed, grades: Codes) -> Table[ShownDrop]:

@@ -34,9 +34,7 @@ def overview(replay: Replay) -> Iterator[Html]:
 
 
 def details(replay: Replay) -> Iterator[Html]:
-    """Of several occupations: each station that has more than one, and then each by itself."""
-    if replay.stations:
-        yield from _stations(replay)
+    """Each of several occupations by itself."""
     if len(replay.occupations) > 1:
         unfolded = {"open": ""} if len(replay.occupations) <= MOST_UNFOLDED else {}
         parts = (_occupation(each, unfolded) for each in replay.occupations)
@@ -75,15 +73,16 @@ def _occupation(result: Occupation, attributes: dict[str, str]) -> Html:
 def _occupation_table(replay: Replay) -> Html:
     header, *rows = results.occupation_rows(replay)
     linked = [[tag("a", number, href=f"#occupation-{number}"), *rest] for number, *rest in rows]
-    wide_only = [header.index(name) for name in ("start (UTC)", "groups")]
+    wide_only = [header.index(name) for name in ("start (UTC)", "groups", "height (cm)")]
     header = ["no.", *header[1:]]
     return markup.table(header, linked, range(2, len(header)), wide_only, id="occupations")
 
 
-def _stations(replay: Replay) -> Iterator[Html]:
+def repeated_stations(replay: Replay) -> Iterator[Html]:
+    """The combined value and the figure against time of each station with several occupations."""
     explanation = "Bars are each occupation's standard uncertainty, without the budget."
     stations = replay.stations
-    if replay.campaign.mean is None:
+    if stations and replay.campaign.mean is None:
         rows = [
             [
                 results.title(each),

@@ -1,8 +1,10 @@
 """Keep an even sample of a stream of records, in bounded memory."""
 
-from typing import Generic
+from collections.abc import Iterable
+from typing import Any, Generic
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gravimeter.core import drops as make
 from gravimeter_kernels.records import Ints, Record, Table
@@ -13,18 +15,34 @@ class Sample(Generic[Record]):
 
     def __init__(self, dtype: np.dtype[np.void], most: int) -> None:
         self._most, self._stride, self._count = most, 1, 0
-        self._parts: list[Table[Record]] = [make.zeros(0, dtype)]
+        self.parts: list[Table[Record]] = [make.zeros(0, dtype)]
+        """The sample. To it, append the records that `choose` names."""
 
     def choose(self, places: Ints) -> Ints:
-        """Of the next records in the stream, those that should be given to `add`."""
+        """Which of the stream's next records belong to the sample."""
         while self._count + len(places) > self._most * self._stride:
-            self._stride, self._parts = 2 * self._stride, [self.records()[::2].copy()]
+            self._halve()
         first, self._count = -self._count % self._stride, self._count + len(places)
         return places[first :: self._stride]
 
-    def add(self, records: Table[Record]) -> None:
-        self._parts.append(records)
+    def _halve(self) -> None:
+        self._stride, seen = 2 * self._stride, 0
+        for place, part in enumerate(self.parts):
+            self.parts[place] = part[seen % 2 :: 2].copy()
+            seen += len(part)
 
-    def records(self) -> Table[Record]:
-        self._parts = [make.joined(self._parts)]
-        return self._parts[0]
+
+class Merged(Generic[Record]):
+    """Some samples of drops, a column at a time, since a second copy of all would be large."""
+
+    def __init__(self, samples: Iterable[Sample[Record]]) -> None:
+        self._parts = [part for sample in samples for part in sample.parts]
+        keys = self._joined("seq").astype(np.int64) << 32 | self._joined("place")
+        self._order = np.argsort(keys, kind="stable")
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """In the order of the drops."""
+        return self._joined(name)[self._order]
+
+    def _joined(self, name: str) -> NDArray[Any]:
+        return np.concatenate([part[name] for part in self._parts])

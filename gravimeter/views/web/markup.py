@@ -99,6 +99,6 @@ def page(title: str, body: Iterable[Html], own_scripts: Sequence[str]) -> bytes:
         '<link rel="icon" href="data:,">'
     )
     style = tag("style", Html((ASSETS / "page.css").read_text(encoding="utf-8")))
-    content = tag("body", *body, *(tag("script", Html(text)) for text in scripts))
-    document = tag("html", tag("head", head, tag("title", title), style), content, lang="en")
-    return f"<!doctype html>{document}\n".encode()
+    opening = f'<!doctype html><html lang="en">{tag("head", head, tag("title", title), style)}<body>'
+    parts = [opening, *body, *(tag("script", Html(text)) for text in scripts), "</body></html>\n"]
+    return b"".join(part.encode() for part in parts)  # as one text, it would take far more memory

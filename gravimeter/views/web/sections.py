@@ -13,7 +13,7 @@ UNCERTAINTY = (
     " It is larger than the precision where neighbouring drops are correlated."
 )
 LOF = "LOF is the local outlier factor: near 1 for an ordinary drop, and larger for a lonely one."
-HOW_TO_USE = "Drag to zoom, and click a mark to see its group."
+HOW_TO_USE = "Click a mark to see its group. Drag to zoom; on a touch screen, press Zoom first."
 
 
 def heading(text: str, *tools: Html, **attributes: str) -> Html:
@@ -42,14 +42,14 @@ def figure(name: str, title: str, height: int, *explanation: str) -> Html:
 
 
 def drops_figure(title: str) -> Html:
-    return figure(
+    plot = figure(
         "drops",
         title,
         400,
         "Each rejected drop is marked by its reason. ",
         tag("span", HOW_TO_USE, class_="on-screen"),
-        tag("dl", id="drop-reasons", class_="meanings"),
     )
+    return tag("div", plot, tag("dl", id="drop-reasons", class_="meanings"))
 
 
 def means_figure() -> Html:

@@ -218,5 +218,5 @@ function sizeAxis(title, sizes) {
 function logAxis(title, sizes) {
   const [least, greatest] = extent(sizes.filter((size) => size > 0));
   const ticks = { dtick: greatest > 60 * least ? 1 : "D2", minorloglabels: "complete" };
-  return { title: { text: title }, type: "log", exponentformat: "power", minexponent: 4, ...ticks };
+  return { title: { text: title }, type: "log", exponentformat: "none", ...ticks };
 }

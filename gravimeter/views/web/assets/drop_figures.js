@@ -21,7 +21,7 @@ const SYMBOLS = {
   extreme: "asterisk-open",
 };
 const OTHER_SYMBOL = "star-open";
-const MOST_KEPT_DRAWN = 8000;
+const MOST_KEPT_DRAWN = 6000;
 const MOST_REJECTED_DRAWN = 4000;
 const CROWD = 400; // marks; with more, they shrink
 
@@ -98,17 +98,16 @@ function verdictFigure(record, groups, reference, { x, xOf }, zoom) {
   const allKept = dropsOf(groups, (place) => !drops.reason[place] && inView(place));
   const allRejected = dropsOf(groups, (place) => drops.reason[place] && inView(place));
   const kept = evenly(allKept, MOST_KEPT_DRAWN);
-  const rejected = extremes(allRejected, offsetOf, MOST_REJECTED_DRAWN);
+  const rejected = withExtremes(allRejected, offsetOf, MOST_REJECTED_DRAWN);
   const places = [...kept, ...rejected];
   if (!places.length && !zoom.gravity) return { empty: "No drop here has a value to draw." };
 
   const y = zoom.gravity ?? new GravityAxis(reference, kept.map(offsetOf), rejected.map(offsetOf));
   const notes = [
     kept.length < allKept.length &&
-      `One kept drop in ${Math.round(allKept.length / kept.length)} is drawn.`,
+      `Of ${counted(allKept.length, "kept drop")}, ${spaced(kept.length)} are drawn.`,
     rejected.length < allRejected.length &&
-      `Of ${counted(allRejected.length, "rejected drop")}, the farthest are drawn, and the` +
-        " highest and lowest of every stretch.",
+      `Of ${counted(allRejected.length, "rejected drop")}, a sample and the extremes are drawn.`,
   ].filter(Boolean);
   return {
     traces: verdictTraces(

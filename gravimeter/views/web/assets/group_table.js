@@ -35,6 +35,7 @@ class GroupTable {
   /** A table of more than one page starts with the groups that need attention. */
   show(groups) {
     this.groups = groups;
+    this.hasStations = groups.some(({ station }) => station !== groups[0].station);
     const flags = [...new Set(groups.flatMap((group) => group.flags))].sort();
     const counts = [ALL, MARKED, LEFT_OUT, ...flags]
       .map((name) => [name, groups.filter((group) => passesFilter(group, name)).length])
@@ -60,7 +61,10 @@ class GroupTable {
     const filter = isPrinted ? onPaper : this.filter.value;
     const passing = this.groups.filter((group) => passesFilter(group, filter));
     const shown = isPrinted ? passing : passing.slice(this.start, this.start + PAGE_ROWS);
-    updateChildren(this.body, shown.map(groupRow));
+    updateChildren(
+      this.body,
+      shown.map((group) => groupRow(group, this.hasStations)),
+    );
     const isPaged = shown.length < passing.length;
     byId("pages").hidden = !isPaged;
     byId("page-before").disabled = this.start === 0;
@@ -76,7 +80,7 @@ class GroupTable {
   }
 }
 
-function groupRow(group) {
+function groupRow(group, hasStations) {
   const name = groupName(group).replace("group ", "");
   const remarks = [...group.flags, ...(group.left_out ? [`(left out: ${group.left_out})`] : [])];
   const cells = [
@@ -88,7 +92,9 @@ function groupRow(group) {
   ];
   const state = group.left_out ? "left-out" : group.marked ? "flagged" : "";
   const attributes = { "data-seq": group.seq, class: state };
-  return element("tr", attributes, ...cells.map((cell) => element("td", {}, cell)));
+  const row = element("tr", attributes, ...cells.map((cell) => element("td", {}, cell)));
+  if (hasStations) row.firstChild.append(" ", element("small", {}, group.station));
+  return row;
 }
 
 /** A spreadsheet would run text that begins like a formula, unless an apostrophe comes first. */

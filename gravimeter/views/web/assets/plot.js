@@ -4,7 +4,7 @@
 const NARROW = 600; // px; below this width a figure has smaller margins and letters
 const SAVED_WIDTH = 1000; // px
 const PRINT_SCALE = 3; // so a saved PNG has 300 dots an inch at a width of 25 cm
-const FRAME_HEIGHT = 90; // px that the legend and the horizontal axis take
+const FRAME_HEIGHT = 105; // px that the legend and the horizontal axis take
 const AXIS_STYLE = {
   showline: true,
   linecolor: "#9aa0a6",
@@ -124,7 +124,8 @@ class Plot {
       axes[name].title = { standoff: 8, ...own.title };
     }
     return {
-      margin: { l: width < NARROW ? 44 : 70, r: 8, t: 30, b: 44 },
+      // plotly draws a figure twice if it has to widen a margin, so the usual labels fit in these.
+      margin: { l: width < NARROW ? 54 : 80, r: 16, t: 44, b: x instanceof TimeAxis ? 66 : 52 },
       font: { family: "system-ui, sans-serif", size: width < NARROW ? 10 : 12, color: "#22262a" },
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
       uirevision: this.generation, // so that traces hidden in the legend stay hidden

@@ -3,7 +3,8 @@
 
 const REPORT = embedded("report");
 const OCCUPATIONS = new Map(REPORT.occupations.map((each) => [each.number, each]));
-const MOST_LABELLED = 12; // occupations; more labels would overlap
+const MOST_LABELLED = 30; // occupations; more lines would cover the figure
+const LETTER_WIDTH = 7.5; // px, in their labels
 
 /** Lets the browser paint between two figures. */
 function breathe() {
@@ -27,20 +28,33 @@ function referenceOf(result, byOccupation) {
   };
 }
 
-/** Add a line where each occupation begins, with its name. */
-function withOccupations(figure, byOccupation, xOf) {
-  if (figure.empty || byOccupation.size < 2 || byOccupation.size > MOST_LABELLED) return figure;
-  const shapes = [...byOccupation].map(([number, groups]) => {
-    const x = figure.x.toPlotly(xOf(groups[0]));
-    const text = plotlyText(OCCUPATIONS.get(number)?.name.slice(0, 30) ?? "");
-    const place = { textposition: "end", textangle: -90, xanchor: "right", yanchor: "top" };
-    return {
-      ...{ type: "line", yref: "paper", x0: x, x1: x, y0: 0, y1: 1, layer: "above" },
-      line: { color: COLOURS.grey, width: 1, dash: "dot" },
-      label: { text, font: { size: 10, color: "#565d65" }, ...place },
-    };
-  });
-  return { ...figure, layout: { ...figure.layout, shapes } };
+/** Add a line where each occupation begins, with its name if there is room before the next. */
+function withOccupations(figure, byOccupation, xOf, zoom) {
+  if (figure.empty || byOccupation.size < 2) return figure;
+  const starts = [...byOccupation]
+    .map(([number, groups]) => ({ name: OCCUPATIONS.get(number)?.name ?? "", x: xOf(groups[0]) }))
+    .filter(({ x }) => zoom.holds(x))
+    .sort((a, b) => a.x - b.x);
+  if (starts.length > MOST_LABELLED) return figure;
+  const [left, right] = figure.x.whole;
+  const letter = (LETTER_WIDTH * (right - left)) / document.body.clientWidth;
+  const shapes = starts.map(({ x }) => ({
+    ...{
+      type: "line",
+      yref: "paper",
+      x0: figure.x.toPlotly(x),
+      x1: figure.x.toPlotly(x),
+      y0: 0,
+      y1: 1,
+    },
+    line: { color: COLOURS.grey, width: 1, dash: "dot" },
+  }));
+  const annotations = starts.map(({ name, x }, i) => ({
+    text: plotlyText(name.slice(0, ((starts[i + 1]?.x ?? right) - x) / letter)),
+    ...{ x: figure.x.toPlotly(x), xanchor: "left", y: 1, yref: "paper", yanchor: "top" },
+    ...{ showarrow: false, font: { size: 10 }, bgcolor: "rgba(255, 255, 255, 0.7)" },
+  }));
+  return { ...figure, layout: { shapes, annotations: annotations.filter(({ text }) => text) } };
 }
 
 /** For each figure that shows the chosen occupations, the function that describes it. */
@@ -56,17 +70,16 @@ function figuresOf(record, terms, groups, result) {
     .filter(({ value }) => value !== null);
   const levels = { name: "the occupation's value", lines };
   const { xOf } = groupAxis(groups);
-  const labelled = (figure) =>
-    withOccupations(
-      figure,
-      byOccupation,
-      figure.x instanceof TimeAxis ? ({ start }) => start : (group) => xOf(group) - 0.5,
-    );
+  const labelled = (describe) => (zoom) => {
+    const figure = describe(zoom);
+    const startOf = (group) => (figure.x instanceof TimeAxis ? group.start : xOf(group) - 0.5);
+    return withOccupations(figure, byOccupation, startOf, zoom);
+  };
   return {
-    drops: (zoom) => labelled(dropsFigure(record, groups, reference, zoom)),
-    means: (zoom) => labelled(meansFigure(groups, REPORT.method, reference, levels, zoom)),
-    precision: (zoom) => labelled(precisionFigure(groups, REPORT.method, zoom)),
-    boxes: (zoom) => labelled(boxFigure(record, groups, reference, zoom)),
+    drops: labelled((zoom) => dropsFigure(record, groups, reference, zoom)),
+    means: labelled((zoom) => meansFigure(groups, REPORT.method, reference, levels, zoom)),
+    precision: labelled((zoom) => precisionFigure(groups, REPORT.method, zoom)),
+    boxes: labelled((zoom) => boxFigure(record, groups, reference, zoom)),
     corrections: (zoom) => correctionsFigure(terms, groups, zoom),
     allan: () => allanFigure(result.allan),
   };

@@ -70,7 +70,7 @@ function boxFigure(record, groups, reference, zoom) {
   const groupOf = (place) => bySeq.get(drops.seq[place]);
   const offsetOf = (place) => drops.value[place] - levelOf(groupOf(place));
   const allOutlying = dropsOf(inView, (place) => drops.grade[place]);
-  const outlying = extremes(allOutlying, offsetOf, MOST_OUTLYING_DRAWN);
+  const outlying = withExtremes(allOutlying, offsetOf, MOST_OUTLYING_DRAWN);
   const whiskers = drawn.flatMap((group) => [
     group.low - levelOf(group),
     group.high - levelOf(group),
@@ -118,8 +118,7 @@ function boxFigure(record, groups, reference, zoom) {
     graded("mild", COLOURS.orange),
     graded("extreme", COLOURS.red),
   ];
-  const thinned =
-    outlying.length < allOutlying.length ? " Only the farthest outliers are drawn." : "";
+  const thinned = outlying.length < allOutlying.length ? " The outliers are thinned." : "";
   return { traces, x, y, note: note + thinned };
 }
 
