@@ -11,11 +11,9 @@ LATE_AFTER_GROUP = 1.25  # usual pauses; a short group makes the pause after it 
 LEEWAY = 5.0  # s more, for a busy link or PC
 LONGEST_PAUSE = 8 * 3600.0  # s; until a pause has been seen: twice that of the paper's meter
 
-Level = Literal["ok", "warning", "alarm", "finished"]
-
 
 class Banner(NamedTuple):
-    level: Level
+    level: Literal["ok", "warning", "alarm", "finished"]
     text: str
     advice: str = "There is nothing to do."
 
@@ -28,14 +26,17 @@ def judge(status: Status) -> Banner:
     if status.link != "up":
         advice = "Check the cable and the instrument's power. The service connects again by itself."
         return Banner("alarm", f"The link is down: {status.problem or status.source}", advice)
-    if problem or not status.working:
-        level: Level = "warning" if status.working else "alarm"
-        advice = "Read the service's log, and check its settings against the instrument."
-        return Banner(level, problem or "The service is not working", advice)
+    if not status.working:
+        advice = "Check the service's settings against the instrument, and read its log."
+        return Banner("alarm", problem or "The service is not working", advice)
+    if silence := _judge_silence(status):  # a lasting warning must not hide it
+        return silence
+    if problem:
+        return Banner("warning", problem, "The service goes on. Its log may say more.")
     if not status.ready:
         advice = "Wait half a minute. Drops are stored meanwhile."
         return Banner("warning", "The service is starting", advice)
-    return _judge_silence(status) or _judge_progress(status)
+    return _judge_progress(status)
 
 
 def _judge_silence(status: Status) -> Banner | None:

@@ -59,8 +59,9 @@ class Board:
         if group.seq is not None:
             while self.groups and not self.groups[-1].stored:
                 self.groups.pop()  # they all come again, with their numbers
-            for seq in [seq for seq in self.provisional if seq <= group.seq]:
-                del self.provisional[seq]
+            for seq in list(self.provisional):  # a copy, since the page's thread adds to it
+                if seq <= group.seq:
+                    del self.provisional[seq]
         self.groups.append(group)
 
     @property

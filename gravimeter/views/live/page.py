@@ -6,17 +6,10 @@ from msgspec import Struct
 
 from gravimeter.protocol.messages import Status
 from gravimeter.views.live import cards, recent
-from gravimeter.views.live.banner import Banner
 from gravimeter.views.live.board import Board
-from gravimeter.views.live.simulation import Simulation
+from gravimeter.views.live.simulation import FINISHED, Simulation
 from gravimeter.views.web import markup, packing, sections
 from gravimeter.views.web.markup import Html, tag
-
-FINISHED = Banner(
-    "finished",
-    "The simulation has finished",
-    "Close this page, or run gravimeter demo --web again.",
-)
 
 
 class State(Struct):
@@ -35,13 +28,13 @@ class LivePage:
         self._board, self._simulation = board, simulation
         self._recent, self._lock = recent.Recent(board), threading.Lock()
         self._stamp, self._record = "", packing.Record({}, {})
-        self.html = markup.page("gravimeter: live", self._body(), ["live.js"])
+        self.html = markup.page("gravimeter: live", self._body(), ["live.css", "live.js"])
 
     def _body(self) -> list[Html]:
         simulation = self._simulation
         *first_screen, service = (tag("div", id=name, class_="card") for name in cards.NAMES)
         kicker = "A simulation, not a real instrument" if simulation else "Absolute gravity, live"
-        ending = FINISHED._replace(text="The simulation has finished, or was stopped")._asdict()
+        about = simulation and {"truth": simulation.truth, "ending": FINISHED._asdict()}
         return [
             tag("div", tag("strong", "Connecting"), id="banner", class_="warning", role="status"),
             tag("header", tag("p", kicker, class_="kicker"), tag("h1", id="title")),
@@ -54,20 +47,20 @@ class LivePage:
             sections.group_panel(),
             sections.section("Service", service),
             sections.meanings({}),
-            markup.data("simulation", simulation and {"truth": simulation.truth, "ending": ending}),
+            markup.data("simulation", about),
         ]
 
     def state(self, known_stamp: str) -> State:
         board, simulation = self._board, self._simulation
-        is_finished = bool(simulation and simulation.is_finished)
+        banner = simulation.banner(board.banner()) if simulation else board.banner()
         stamp, record = self._current_record()
         status, contents = board.status, cards.cards(board)
         station = status and (status.occupation or status).station
         if simulation:
             contents["comparison"] = tag("span", simulation.in_words())
-            simulation.end_is_shown = is_finished
+            simulation.end_is_shown = banner == FINISHED
         return State(
-            banner=(FINISHED if is_finished else board.banner())._asdict(),
+            banner=banner._asdict(),
             title=station or "Unnamed station",
             cards=contents,
             status=status,

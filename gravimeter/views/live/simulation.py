@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 from gravimeter.core.results import Group
+from gravimeter.views.live.banner import Banner
 
 HEADER = """\
 Each group's mean less the true value, in µGal:
@@ -12,6 +13,11 @@ Each group's mean less the true value, in µGal:
           guarded LOF             one-pass 3 sigma
 group  rejected     error     rejected     error     the truth"""
 STATISTICS = ("mean", "precision", "uncertainty")
+FINISHED = Banner(
+    "finished",
+    "The simulation has finished",
+    "Close this page, or run gravimeter demo --web again.",
+)
 
 
 class Simulation:
@@ -46,6 +52,14 @@ class Simulation:
             f"{group.group:5}  {len(group.rejected):8}  {ours:+8.1f}    "
             f" {len(drops) - other.n_kept:8}  {theirs:+8.1f}     {what}"
         )
+
+    def banner(self, of_service: Banner) -> Banner:
+        """The link is down before the simulator starts and after it ends, which is no fault."""
+        if self.is_finished:
+            return FINISHED
+        if of_service.level != "alarm":
+            return of_service
+        return Banner("ok", f"The simulation is {'ending' if self.count else 'starting'}", "Wait.")
 
     def footer(self) -> str:
         ours, theirs = self._rms_errors()

@@ -16,6 +16,13 @@ from gravimeter.views.web.markup import Html, tag
 from gravimeter_kernels.codes import NONE
 
 MOST_IN_TITLE = 3  # names of stations or files
+SCRIPTS = (
+    "distribution_figures.js",
+    "series_figures.js",
+    "k_figures.js",
+    "station_figure.js",
+    "report.js",
+)
 
 
 def render(replay: Replay, gathered: Gatherer, comparison: Comparison | None) -> bytes:
@@ -35,7 +42,7 @@ def render(replay: Replay, gathered: Gatherer, comparison: Comparison | None) ->
         sections.meanings(attention.LEFT_OUT),
         markup.data("report", data),
     ]
-    return markup.page(f"{name}: gravity report", body, ["report_figures.js", "report.js"])
+    return markup.page(f"{name}: gravity report", body, SCRIPTS)
 
 
 def _name(replay: Replay) -> str:

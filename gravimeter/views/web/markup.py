@@ -12,7 +12,8 @@ import msgspec
 from gravimeter.views.text.formatting import printable
 
 ASSETS = Path(__file__).parent / "assets"
-SHARED_SCRIPTS = (  # in an order in which each needs only those before it
+SHARED_ASSETS = (  # each needs only those before it
+    "page.css",
     "text.js",
     "record.js",
     "thinning.js",
@@ -79,12 +80,15 @@ def data(name: str, value: object) -> Html:
     return tag("script", Html(text), type="application/json", id=name)
 
 
-def page(title: str, body: Iterable[Html], own_scripts: Sequence[str]) -> bytes:
+def page(title: str, body: Iterable[Html], own_assets: Sequence[str]) -> bytes:
     """Self-contained. Its policy lets no other script run, and nothing load from elsewhere."""
     plotly = importlib.metadata.distribution("plotly")  # its JavaScript is all that is needed
     library = Path(str(plotly.locate_file("plotly/package_data/plotly.min.js")))
-    paths = [library, *(ASSETS / name for name in (*SHARED_SCRIPTS, *own_scripts))]
-    scripts = [path.read_text(encoding="utf-8") for path in paths]
+    paths = [library, *(ASSETS / name for name in (*SHARED_ASSETS, *own_assets))]
+    scripts, styles = (
+        [path.read_text(encoding="utf-8") for path in paths if path.suffix == kind]
+        for kind in (".js", ".css")
+    )
     hashes = " ".join(
         f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
         for text in scripts
@@ -98,7 +102,9 @@ def page(title: str, body: Iterable[Html], own_scripts: Sequence[str]) -> bytes:
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         '<link rel="icon" href="data:,">'
     )
-    style = tag("style", Html((ASSETS / "page.css").read_text(encoding="utf-8")))
-    opening = f'<!doctype html><html lang="en">{tag("head", head, tag("title", title), style)}<body>'
+    style = tag("style", *map(Html, styles))
+    opening = (
+        f'<!doctype html><html lang="en">{tag("head", head, tag("title", title), style)}<body>'
+    )
     parts = [opening, *body, *(tag("script", Html(text)) for text in scripts), "</body></html>\n"]
     return b"".join(part.encode() for part in parts)  # as one text, it would take far more memory

@@ -137,9 +137,17 @@ class GravityAxis {
     return spans
       .filter(([y0, y1]) => y0 < y1)
       .map(([y0, y1], i) => ({
-        ...{ type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, layer: "below" },
-        ...{ line: { width: 0 }, fillcolor: "rgba(150, 140, 90, 0.13)" },
-        ...{ name: "logarithmic scale", showlegend: i === 0 },
+        type: "rect",
+        xref: "paper",
+        x0: 0,
+        x1: 1,
+        y0,
+        y1,
+        layer: "below",
+        line: { width: 0 },
+        fillcolor: "rgba(150, 140, 90, 0.13)",
+        name: "logarithmic scale",
+        showlegend: i === 0,
       }));
   }
 }
@@ -207,10 +215,15 @@ function groupTimeline(groups) {
   return { x: new TimeAxis(groups.map(xOf), margin), xOf };
 }
 
+/** An ordinary axis, as plotly describes it. */
+function titled(text, more = {}) {
+  return { title: { text }, ...more };
+}
+
 /** An axis for a size such as a precision: from 0, or logarithmic if the sizes lie far apart. */
 function sizeAxis(title, sizes) {
   const [least, greatest] = extent(sizes.filter((size) => size > 0));
-  if (greatest <= 8 * least) return { title: { text: title }, type: "linear", rangemode: "tozero" };
+  if (greatest <= 8 * least) return titled(title, { type: "linear", rangemode: "tozero" });
   return logAxis(title, sizes);
 }
 
@@ -218,5 +231,5 @@ function sizeAxis(title, sizes) {
 function logAxis(title, sizes) {
   const [least, greatest] = extent(sizes.filter((size) => size > 0));
   const ticks = { dtick: greatest > 60 * least ? 1 : "D2", minorloglabels: "complete" };
-  return { title: { text: title }, type: "log", exponentformat: "none", ...ticks };
+  return titled(title, { type: "log", exponentformat: "none", ...ticks });
 }

@@ -26,21 +26,32 @@ const MOST_REJECTED_DRAWN = 4000;
 const CROWD = 400; // marks; with more, they shrink
 
 function verdictName(reason, group) {
-  if (group.provisional) return reason ? `provisionally rejected: ${reason}` : "provisional";
+  if (group.provisional) return reason ? "provisionally rejected" : "provisional";
   if (reason) return `rejected: ${reason}`;
-  return group.left_out ? "kept, but its group is left out" : "kept";
+  return group.left_out ? "kept, group left out" : "kept";
 }
 
-function dropMarker(reason, group, count) {
-  const crowded = count > CROWD;
-  if (reason) {
-    const color = group.provisional ? COLOURS.orange : COLOURS.red;
-    const symbol = SYMBOLS[reason] ?? OTHER_SYMBOL;
-    return { symbol, color, size: crowded ? 5 : 7, line: { width: crowded ? 0.8 : 1.3 } };
+function dropMarker(reason, group, crowded) {
+  if (group.provisional) {
+    const [symbol, color] = reason
+      ? ["circle-x-open", COLOURS.orange]
+      : ["circle-open", COLOURS.grey];
+    return { symbol, color, size: reason ? 8 : 5 };
   }
-  const color = group.provisional || group.left_out ? COLOURS.grey : COLOURS.blue;
-  if (group.provisional) return { color, symbol: "circle-open", size: crowded ? 4 : 6 };
-  return { color, size: crowded ? 3 : 5, opacity: 0.65 };
+  if (reason) {
+    const symbol = SYMBOLS[reason] ?? OTHER_SYMBOL;
+    return {
+      symbol,
+      color: COLOURS.red,
+      size: crowded ? 5 : 7,
+      line: { width: crowded ? 0.8 : 1.3 },
+    };
+  }
+  return {
+    color: group.left_out ? COLOURS.grey : COLOURS.blue,
+    size: crowded ? 3 : 5,
+    opacity: 0.65,
+  };
 }
 
 function hoverText(...lines) {
@@ -55,7 +66,7 @@ function dropHover({ drops, bySeq }, place) {
     `${fixed(drops.value[place])} µGal`,
     Number.isFinite(residual) && `${signed(residual)} from its group's mean`,
     `${groupName(group)}, drop ${drops.drop[place]}`,
-    verdictName(reason, group) + lof,
+    verdictName(reason, group) + (group.provisional && reason ? `: ${reason}` : "") + lof,
     Number.isFinite(drops.time[place]) && `${when(drops.time[place])} UTC`,
   );
 }
@@ -71,15 +82,12 @@ function verdictTraces(record, places, xOf, yOf) {
   }
   return [...byName.keys()].sort().map((name) => {
     const alike = byName.get(name);
+    const [reason, group] = [drops.reason[alike[0]], bySeq.get(drops.seq[alike[0]])];
     return {
       name: plotlyText(name),
       uid: name.replaceAll(/\W/g, ""),
       mode: "markers",
-      marker: dropMarker(
-        drops.reason[alike[0]],
-        bySeq.get(drops.seq[alike[0]]),
-        (drops.reason[alike[0]] ? alike : places).length,
-      ),
+      marker: dropMarker(reason, group, (reason ? alike : places).length > CROWD),
       x: alike.map(xOf),
       y: alike.map(yOf),
       customdata: alike.map((place) => [drops.seq[place], drops.place[place]]),
@@ -138,6 +146,19 @@ function dropTimeline({ drops, bySeq }, groups) {
   return { x, xOf: spread };
 }
 
+/** Explain the reasons that occur in these groups, under the figure of their drops. */
+function explainReasons({ drops }, groups) {
+  const reasons = new Set();
+  for (const { first, stop } of groups) {
+    for (let place = first; place < stop; place++) reasons.add(drops.reason[place]);
+  }
+  const pairs = explained([...reasons].filter(Boolean).sort(), MEANINGS.reasons);
+  if (groups.some((group) => group.provisional)) {
+    pairs.push(["provisional", "the verdict can change until its group is closed and stored"]);
+  }
+  updateFacts(byId("drop-reasons"), pairs);
+}
+
 function dropsFigure(record, groups, reference, zoom) {
   return verdictFigure(record, groups, reference, dropTimeline(record, groups), zoom);
 }
@@ -154,8 +175,12 @@ function groupFigure(record, group, zoom) {
   if (figure.empty || !Number.isFinite(group.mean)) return figure;
   const mean = figure.y.place(group.mean - figure.y.reference.levelOf(group));
   figure.traces.push({
-    ...{ name: "mean", mode: "lines", hoverinfo: "skip" },
-    ...{ x: x.whole, y: [mean, mean], line: { color: COLOURS.blue, width: 1 } },
+    name: "mean",
+    mode: "lines",
+    hoverinfo: "skip",
+    x: x.whole,
+    y: [mean, mean],
+    line: { color: COLOURS.blue, width: 1 },
   });
   return figure;
 }

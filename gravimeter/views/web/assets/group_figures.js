@@ -53,11 +53,26 @@ function seriesTrace({ name, groups, marker }, order, { x, xOf }, yOf, valueOf) 
   };
 }
 
+/** `yOf` places an item's value, moved by so many of its uncertainties. */
+function errorBars(items, yOf, color) {
+  return {
+    symmetric: false,
+    array: items.map((item) => yOf(item, 1) - yOf(item, 0)),
+    arrayminus: items.map((item) => yOf(item, 0) - yOf(item, -1)),
+    color,
+    thickness: 1,
+    width: 0,
+  };
+}
+
 function flagRings(groups, { x, xOf }, yOf) {
   const flagged = groups.filter((group) => group.flags.length);
   const size = groups.length > CROWD ? 6 : 15;
   const rings = {
-    ...{ name: "flagged", uid: "flagged", mode: "markers", hoverinfo: "skip" },
+    name: "flagged",
+    uid: "flagged",
+    mode: "markers",
+    hoverinfo: "skip",
     marker: { symbol: "square-open", color: COLOURS.red, size },
     x: flagged.map((group) => x.toPlotly(xOf(group))),
     y: flagged.map(yOf),
@@ -73,7 +88,10 @@ function levelTrace(name, lines, { x, xOf }, y, color) {
     return [...span.map((end) => [x.toPlotly(end), level]), [null, null]];
   });
   return {
-    ...{ name, mode: "lines", hoverinfo: "skip", line: { color, width: 1.5 } },
+    name,
+    mode: "lines",
+    hoverinfo: "skip",
+    line: { color, width: 1.5 },
     x: ends.map(([end]) => end),
     y: ends.map(([, level]) => level),
   };
@@ -105,13 +123,7 @@ function meansFigure(groups, method, reference, levels, zoom) {
     const yOf = (group, uncertainties = 0) => y.place(offset(group, prefix, uncertainties));
     const valueOf = (group) =>
       `${fixed(group[`${prefix}mean`])} ± ${fixed(group[`${prefix}uncertainty`])}`;
-    const error_y = {
-      visible: drawn.length <= CROWD,
-      symmetric: false,
-      array: groups.map((group) => yOf(group, 1) - yOf(group)),
-      arrayminus: groups.map((group) => yOf(group) - yOf(group, -1)),
-      ...{ color: marker.color, thickness: prefix ? 0.6 : 1.2, width: 0 },
-    };
+    const error_y = { ...errorBars(groups, yOf, marker.color), visible: drawn.length <= CROWD };
     return { ...seriesTrace(each, order, axis, (group) => yOf(group), valueOf), error_y };
   });
   if (levels.lines.length)

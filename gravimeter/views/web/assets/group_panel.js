@@ -14,7 +14,7 @@ class GroupPanel {
     this.section = byId("group");
     this.plot = new Plot(byId("group-drops"));
     this.seq = null;
-    this.onChange = () => {};
+    this.isChosen = false; // by the reader
     byId("earlier").addEventListener("click", () => this.step(-1));
     byId("later").addEventListener("click", () => this.step(1));
     byId("go-to").addEventListener("submit", (event) => {
@@ -34,7 +34,8 @@ class GroupPanel {
   step(direction) {
     const groups = this.source.groups();
     const place = groups.findIndex((group) => group.seq === this.seq);
-    this.choose(groups[place < 0 ? -1 : place + direction]?.seq ?? this.seq + direction);
+    const neighbour = place >= 0 ? groups[place + direction] : null;
+    this.choose(neighbour?.seq ?? this.seq + direction);
   }
 
   /** `23` is the instrument's number: its next use, if numbers repeat. `@13` is a seq. */
@@ -73,7 +74,6 @@ class GroupPanel {
     updateText(byId("group-name"), capitalised(groupName(group)));
     updateFacts(byId("group-facts"), groupFacts(group));
     this.listRejected(record.drops, group);
-    this.onChange(seq);
     const describe = (zoom) => groupFigure(record, group, zoom);
     await (isAnother ? this.plot.showAnew(describe) : this.plot.show(describe));
   }

@@ -21,7 +21,9 @@ class GroupTable {
     this.filter.addEventListener("change", () => this.turnTo(0));
     byId("page-before").addEventListener("click", () => this.turnTo(this.start - PAGE_ROWS));
     byId("page-after").addEventListener("click", () => this.turnTo(this.start + PAGE_ROWS));
-    byId("save-table").addEventListener("click", () => saveCsv(this.groups));
+    byId("save-table").addEventListener("click", () =>
+      saveCsv([...this.groups].sort((a, b) => a.seq - b.seq)),
+    );
     this.body.addEventListener("click", ({ target }) => {
       const isSelecting = !getSelection().isCollapsed && target.tagName !== "BUTTON";
       if (!isSelecting) onChoose(Number(target.closest("tr").dataset.seq));

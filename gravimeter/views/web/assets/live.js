@@ -56,38 +56,35 @@ function updateCard(card, html) {
 }
 
 async function draw(status) {
-  const closed = record.groups.filter((group) => !group.open);
+  const shown = record; // the next one may come before a zoom draws this one again
+  const closed = shown.groups.filter((group) => !group.open);
   const progress = status?.occupation;
   // Other stations may lie thousands of µGal away, so only this occupation is drawn.
-  const own = closed.slice(progress ? Math.max(closed.length - progress.n_groups, 0) : 0);
-  const recent = record.groups.filter(
-    (group) => hasDrops(group) && (group.open || own.includes(group)),
-  );
-  const latest = record.drops.value.subarray(recent.at(-1)?.first);
-  const reference = fixedReference(SIMULATION?.truth ?? progress?.mean ?? quantile(latest, 0.5));
+  const isOwn = (group) => !progress || group.seq > status.seq - progress.n_groups;
+  const groups = closed.filter(isOwn);
+  const recent = shown.groups.filter((group) => isOwn(group) && hasDrops(group));
   const value = SIMULATION?.truth ?? progress?.mean ?? null;
+  const reference = fixedReference(
+    value ?? quantile(shown.drops.value.subarray(recent.at(-1)?.first), 0.5),
+  );
   const levels = {
     name: SIMULATION ? "the truth" : "gravity so far",
-    lines: value === null ? [] : [{ value, groups: own }],
+    lines: value === null ? [] : [{ value, groups }],
   };
-  const shownRecord = record;
-  const ifAny = (groups, what, describe) =>
-    groups.length ? describe : () => ({ empty: `No ${what} has come yet in this occupation.` });
+  const method = status?.method ?? "";
+  const noDrop = () => ({ empty: "No drop has come yet in this occupation." });
+  const noGroup = () => ({ empty: "No group has closed yet in this occupation." });
 
   table.show(closed.slice().reverse());
-  const reasons = dropsOf(recent, (place) => record.drops.reason[place]).map(
-    (place) => record.drops.reason[place],
-  );
-  const provisional = ["provisional", "the group is still open, so the verdict can change"];
-  updateFacts(byId("drop-reasons"), [...explained(reasons.sort(), MEANINGS.reasons), provisional]);
+  explainReasons(shown, recent);
   await plots.drops.show(
-    ifAny(recent, "drop", (zoom) => dropsFigure(shownRecord, recent, reference, zoom)),
+    recent.length ? (zoom) => dropsFigure(shown, recent, reference, zoom) : noDrop,
   );
   await plots.means.show(
-    ifAny(own, "group", (zoom) => meansFigure(own, status?.method ?? "", reference, levels, zoom)),
+    groups.length ? (zoom) => meansFigure(groups, method, reference, levels, zoom) : noGroup,
   );
   await plots.precision.show(
-    ifAny(own, "group", (zoom) => precisionFigure(own, status?.method ?? "", zoom)),
+    groups.length ? (zoom) => precisionFigure(groups, method, zoom) : noGroup,
   );
 
   // Until the reader chooses a group, the panel shows the last one.

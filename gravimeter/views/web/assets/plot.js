@@ -4,7 +4,7 @@
 const NARROW = 600; // px; below this width a figure has smaller margins and letters
 const SAVED_WIDTH = 1000; // px
 const PRINT_SCALE = 3; // so a saved PNG has 300 dots an inch at a width of 25 cm
-const FRAME_HEIGHT = 105; // px that the legend and the horizontal axis take
+const LEGEND_ROW = 19; // px
 const AXIS_STYLE = {
   showline: true,
   linecolor: "#9aa0a6",
@@ -32,7 +32,7 @@ class Plot {
     this.figure = figure;
     this.div = figure.querySelector(".plot");
     this.onChoose = onChoose;
-    this.ranges = null; // for each axis, while zoomed
+    this.ranges = {}; // of the axes that are zoomed, by plotly's names
     this.generation = 1;
     this.dragZooms = !matchMedia("(any-pointer: coarse)").matches; // or a swipe could not scroll
     this.addButtons();
@@ -72,7 +72,7 @@ class Plot {
 
   /** Show other data, whole. */
   async showAnew(describe) {
-    this.ranges = null;
+    this.ranges = {};
     this.generation++;
     this.describe = describe;
     await this.draw();
@@ -88,61 +88,85 @@ class Plot {
   }
 
   async draw() {
-    const [from, to] = (this.ranges && this.xRange) || [-Infinity, Infinity];
-    const gravity = this.ranges && this.shown.y instanceof GravityAxis ? this.shown.y : null;
+    const xRange =
+      this.shown?.x instanceof CountAxis && this.ranges.xaxis?.map(this.shown.x.fromPlotly);
+    const [from, to] = xRange || [-Infinity, Infinity];
+    const isZoomed = Object.keys(this.ranges).length > 0;
+    const gravity = isZoomed && this.shown.y instanceof GravityAxis ? this.shown.y : null;
     const shown = this.describe({ holds: (x) => x >= from && x <= to, gravity });
+    // Live data move on. A zoom that holds none of them any more keeps only its gravity range.
+    if (xRange && (shown.x?.constructor !== this.shown.x.constructor || shown.x.whole[0] > to)) {
+      delete this.ranges.xaxis;
+      return this.draw();
+    }
     updateText(this.figure.querySelector(".note"), shown.note ?? "");
     updateText(this.figure.querySelector(".nothing"), shown.empty ?? "");
     this.figure.classList.toggle("empty", Boolean(shown.empty));
-    this.resetButton.hidden = !this.ranges;
+    this.resetButton.hidden = !isZoomed;
     if (shown.empty) {
-      this.ranges = null;
+      this.ranges = {};
       return;
     }
-    if (this.ranges && shown.x.constructor !== this.shown.x.constructor) return this.reset();
     const isFirst = !this.shown;
     this.shown = shown;
     await Plotly.react(this.div, shown.traces, this.layout(this.div.clientWidth), CONFIG);
     if (isFirst) this.listen();
   }
 
+  /** plotly draws a figure twice if it has to widen a margin, so the usual labels fit in these. */
+  margins(isNarrow) {
+    const { traces, x, layout } = this.shown;
+    const entries = layout?.showlegend === false ? 0 : traces.length + 1;
+    const t = 25 + LEGEND_ROW * Math.ceil(entries / (isNarrow ? 2 : 7));
+    return { l: isNarrow ? 54 : 80, r: 16, t, b: x instanceof TimeAxis ? 66 : 52 };
+  }
+
   layout(width) {
-    const { x, y, layout = {} } = this.shown;
-    const height = this.div.clientHeight;
-    const axes = { xaxis: x, yaxis: y, ...layout.axes };
-    const shapes = [...(layout.shapes ?? [])];
-    for (const [name, axis] of Object.entries(axes)) {
-      const range = this.ranges?.[name];
-      let own = range ? { ...axis, range: [...range], autorange: false } : axis;
-      if (axis instanceof CountAxis) own = axis.layout(range ? this.xRange : [...axis.whole]);
+    const { x, y, layout: { axes: moreAxes, shapes: ownShapes = [], ...more } = {} } = this.shown;
+    const isNarrow = width < NARROW;
+    const margin = this.margins(isNarrow);
+    const [axes, shapes] = [{}, [...ownShapes]];
+    for (const [name, axis] of Object.entries({ xaxis: x, yaxis: y, ...moreAxes })) {
+      const range = this.ranges[name]?.slice();
+      let own = range ? { ...axis, range, autorange: false } : axis;
+      if (axis instanceof CountAxis)
+        own = axis.layout(range?.map(axis.fromPlotly) ?? [...axis.whole]);
       if (axis instanceof GravityAxis) {
-        own = axis.layout([...(range ?? axis.wholeRange())], height - FRAME_HEIGHT);
+        own = axis.layout(range ?? axis.wholeRange(), this.div.clientHeight - margin.t - margin.b);
         shapes.push(...axis.bands(own.range));
       }
-      const zeroline = name !== "xaxis";
-      axes[name] = { ...AXIS_STYLE, zeroline, fixedrange: !this.dragZooms, ...own };
-      axes[name].title = { standoff: 8, ...own.title };
+      const title = { standoff: 8, ...own.title };
+      axes[name] = {
+        ...AXIS_STYLE,
+        zeroline: name !== "xaxis",
+        fixedrange: !this.dragZooms,
+        ...own,
+        title,
+      };
     }
     return {
-      // plotly draws a figure twice if it has to widen a margin, so the usual labels fit in these.
-      margin: { l: width < NARROW ? 54 : 80, r: 16, t: 44, b: x instanceof TimeAxis ? 66 : 52 },
-      font: { family: "system-ui, sans-serif", size: width < NARROW ? 10 : 12, color: "#22262a" },
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
+      margin,
+      font: { family: "system-ui, sans-serif", size: isNarrow ? 10 : 12, color: "#22262a" },
+      legend: {
+        orientation: "h",
+        x: isNarrow ? -0.15 : 0,
+        y: 1,
+        yanchor: "bottom",
+        traceorder: "normal",
+      },
       uirevision: this.generation, // so that traces hidden in the legend stay hidden
       showlegend: true,
       hovermode: "closest",
       hoverlabel: { align: "left", bgcolor: "#fff" },
       dragmode: this.dragZooms && "zoom",
-      ...layout,
-      ...axes,
       shapes,
+      ...axes,
+      ...more,
     };
   }
 
   listen() {
-    this.div.on("plotly_relayout", (change) => {
-      if (Object.keys(change).some((key) => key.includes(".range"))) this.keepZoom();
-    });
+    this.div.on("plotly_relayout", (change) => this.keepZoom(change));
     this.div.on("plotly_doubleclick", () => this.reset());
     this.div.on("plotly_click", ({ points: [{ customdata }] }) => {
       if (Array.isArray(customdata)) this.onChoose(customdata[0]);
@@ -150,12 +174,12 @@ class Plot {
   }
 
   /** Draw again for the new ranges, with their own ticks and with marks that were thinned away. */
-  keepZoom() {
-    const axes = Object.entries(this.div.layout).filter(([name]) => /^[xy]axis/.test(name));
-    this.ranges = Object.fromEntries(axes.map(([name, axis]) => [name, [...axis.range]]));
-    const { x } = this.shown;
-    this.xRange = x instanceof CountAxis && this.ranges.xaxis.map((end) => x.fromPlotly(end));
-    return this.draw();
+  keepZoom(change) {
+    const names = Object.keys(change)
+      .filter((key) => key.includes(".range"))
+      .map((key) => key.split(".")[0]);
+    for (const name of names) this.ranges[name] = [...this.div.layout[name].range];
+    if (names.length) this.draw();
   }
 
   save(format, scale) {

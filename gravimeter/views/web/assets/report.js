@@ -39,20 +39,24 @@ function withOccupations(figure, byOccupation, xOf, zoom) {
   const [left, right] = figure.x.whole;
   const letter = (LETTER_WIDTH * (right - left)) / document.body.clientWidth;
   const shapes = starts.map(({ x }) => ({
-    ...{
-      type: "line",
-      yref: "paper",
-      x0: figure.x.toPlotly(x),
-      x1: figure.x.toPlotly(x),
-      y0: 0,
-      y1: 1,
-    },
+    type: "line",
+    yref: "paper",
+    x0: figure.x.toPlotly(x),
+    x1: figure.x.toPlotly(x),
+    y0: 0,
+    y1: 1,
     line: { color: COLOURS.grey, width: 1, dash: "dot" },
   }));
   const annotations = starts.map(({ name, x }, i) => ({
     text: plotlyText(name.slice(0, ((starts[i + 1]?.x ?? right) - x) / letter)),
-    ...{ x: figure.x.toPlotly(x), xanchor: "left", y: 1, yref: "paper", yanchor: "top" },
-    ...{ showarrow: false, font: { size: 10 }, bgcolor: "rgba(255, 255, 255, 0.7)" },
+    x: figure.x.toPlotly(x),
+    xanchor: "left",
+    y: 1,
+    yref: "paper",
+    yanchor: "top",
+    showarrow: false,
+    font: { size: 10 },
+    bgcolor: "rgba(255, 255, 255, 0.7)",
   }));
   return { ...figure, layout: { shapes, annotations: annotations.filter(({ text }) => text) } };
 }
@@ -85,69 +89,15 @@ function figuresOf(record, terms, groups, result) {
   };
 }
 
-/** One station's occupations against time. */
-function stationFigure({ occupations, mean, trend }, zoom) {
-  const own = occupations
-    .map((number) => OCCUPATIONS.get(number))
-    .filter((each) => each.mean !== null);
-  const isTimed = own.every(({ time }) => time !== null);
-  const xOf = isTimed ? ({ time }) => time : ({ number }) => number;
-  const x = isTimed ? new TimeAxis(own.map(xOf), 600) : new CountAxis("occupation", own.map(xOf));
-  const reference = fixedReference(mean);
-  const offset = (value) => value - reference.levelOf();
-  const ends = own.flatMap((each) =>
-    [-1, 1].map((side) => offset(each.mean + side * each.uncertainty)),
-  );
-  const y = zoom.gravity ?? new GravityAxis(reference, ends, []);
-  const yOf = (value) => y.place(offset(value));
-  const line = (name, valueAt, style) => {
-    const steps = Array.from(
-      { length: 41 },
-      (_, i) => x.whole[0] + (i * (x.whole[1] - x.whole[0])) / 40,
-    );
-    const places = {
-      x: steps.map((step) => x.toPlotly(step)),
-      y: steps.map((step) => yOf(valueAt(step))),
-    };
-    return { name, mode: "lines", hoverinfo: "skip", line: style, ...places };
-  };
-  const points = {
-    ...{
-      name: "occupations",
-      mode: "markers",
-      marker: { color: COLOURS.blue, size: 8 },
-      hoverinfo: "text",
-    },
-    x: own.map((each) => x.toPlotly(xOf(each))),
-    y: own.map((each) => yOf(each.mean)),
-    error_y: {
-      ...{ symmetric: false, color: COLOURS.blue, thickness: 1.2, width: 0 },
-      array: own.map((each) => yOf(each.mean + each.uncertainty) - yOf(each.mean)),
-      arrayminus: own.map((each) => yOf(each.mean) - yOf(each.mean - each.uncertainty)),
-    },
-    hovertext: own.map((each) =>
-      hoverText(
-        `${fixed(each.mean)} ± ${fixed(each.uncertainty)} µGal`,
-        each.name,
-        isTimed && `${when(each.time)} UTC`,
-      ),
-    ),
-  };
-  const traces = [points, line("combined value", () => mean, { color: COLOURS.green, width: 1.5 })];
-  if (trend) {
-    const valueAt = (time) => trend.mean + trend.per_second * (time - trend.epoch);
-    traces.push(line(trend.name, valueAt, { color: COLOURS.orange, dash: "dash", width: 1.5 }));
-  }
-  return { traces, x, y };
-}
-
 /** Each station has its own figure, or else there is one figure and a list to choose from. */
 async function drawStations() {
   const list = byId("station-list");
   for (const [place, figure] of [...document.querySelectorAll("figure[id^=station-]")].entries()) {
     const plot = new Plot(figure);
     const draw = () =>
-      plot.showAnew((zoom) => stationFigure(REPORT.stations[list?.selectedIndex ?? place], zoom));
+      plot.showAnew((zoom) =>
+        stationFigure(REPORT.stations[list?.selectedIndex ?? place], OCCUPATIONS, zoom),
+      );
     list?.addEventListener("change", draw);
     await draw();
   }
@@ -175,10 +125,7 @@ async function drawReport() {
   };
   const drawOccupation = async (number) => {
     const groups = record.groups.filter((group) => !number || group.occupation === number);
-    const reasons = dropsOf(groups, (place) => record.drops.reason[place]).map(
-      (place) => record.drops.reason[place],
-    );
-    updateFacts(byId("drop-reasons"), explained(reasons, MEANINGS.reasons).sort());
+    explainReasons(record, groups);
     table.show(groups);
     const figures = figuresOf(record, terms, groups, OCCUPATIONS.get(number) ?? REPORT.campaign);
     for (const [name, describe] of Object.entries(figures)) await draw(name, describe);
