@@ -95,7 +95,9 @@ def aqg(folder, values, per_file, start=START, site="PIER_A", software="1.8.0", 
             "pressure": (-12 + 5 * wave).round(2),
             "polar": 31.5,
             "tilt": -0.25,
-            "quartz": 4.0,
+            "quartz": 4 + 0.01 * (-1) ** places,
+            "syst": -20.0,
+            "laser_polarization": 1.5,
         }
         corrected = 10 * values[places]
         stamps = np.datetime_as_string(times.astype("M8[s]"))

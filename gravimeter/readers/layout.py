@@ -24,7 +24,8 @@ _FILLER = r'\t;|, "\r\n\x1a'  # all that an empty row may hold
 # A comment begins with one of # % /, but a spreadsheet's #DIV/0! is a cell.
 _COMMENT = r'[ \t"]*+(?!#(?:N/A|[A-Z/0]+[!?]))[#%/][^\r\n]*+'
 _BLANK = re.compile(rf"[{_FILLER}]*+|{_COMMENT}[\r\n]*")
-_BLANK_LINES = re.compile(rf"(?m)^(?:[{_FILLER}]*\n|{_COMMENT}\r*\n)".encode())
+BLANK_LINES = re.compile(rf"(?m)^(?:[{_FILLER}]*|{_COMMENT}\r*)(?:\n|\Z)".encode())
+BLANK_BEGINNINGS = b'\t;|, "\r\n\x1a#%/'
 _COMMENT_AFTER_END = re.compile(rf"\n{_COMMENT}".encode())
 _FILLED = re.compile(rf"[^{_FILLER}].*".encode())
 
@@ -82,7 +83,7 @@ def is_blank(line: str) -> bool:
 
 
 def without_blank_lines(data: bytes) -> bytes:
-    return _BLANK_LINES.sub(b"", data)
+    return BLANK_LINES.sub(b"", data)
 
 
 def may_hold_comments(data: bytes) -> bool:

@@ -1,7 +1,9 @@
 """A delimited file as a table whose rows can be written out again, byte for byte."""
 
 import codecs
+import functools
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,14 @@ from gravimeter.readers import layout as layouts
 from gravimeter.readers import stream
 from gravimeter.readers.batches import Source
 from gravimeter.screening.tables import Table, mostly_numbers
+from gravimeter_kernels.records import Ints
+
+SAMPLE = 50  # rows
+BYTES_A_COLUMN = 1 << 16  # in each of Arrow's blocks, so that a wide table's columns stay whole
+
+
+def _holds_numbers(rows: list[list[str]], place: int) -> bool:
+    return mostly_numbers([cells[place] for cells in rows if place < len(cells)])
 
 
 class TextFile(Table):
@@ -30,15 +40,15 @@ class TextFile(Table):
             raise InputError(
                 f"its header is not in {encoding}: set --encoding, such as latin-1 or gbk"
             )
-        self._width = len(layout.sample[0])
-        self.names = [
+        self._width = layout.width
+        names = [
             name or str(place) for place, name in enumerate(layout.headers or [""] * self._width, 1)
         ]
-        if len(set(self.names)) < len(self.names):
-            self.names = [
-                f"{name} #{place}" if self.names.count(name) > 1 else name
-                for place, name in enumerate(self.names, 1)
-            ]
+        counts = Counter(names)
+        self.names = [
+            f"{name} #{place}" if counts[name] > 1 else name for place, name in enumerate(names, 1)
+        ]
+        self._places = {name: place for place, name in enumerate(self.names)}
         if any(cell.strip() for cell in layout.sample[0][len(self.names) :]):
             raise InputError(
                 f"the header has {len(self.names)} columns, but the rows have {self._width}"
@@ -60,43 +70,54 @@ class TextFile(Table):
                 for at in opened
             ):
                 edges = edges[quotes % 2 == 0]
-        starts, stops = edges[:-1], edges[1:]
-        unusual = np.zeros(256, bool)
-        unusual[list(f'{layouts.SEPARATORS}"\r\n\x1a#%/'.encode())] = True
-        keep = np.ones(len(starts), bool)
-        for row in np.flatnonzero(unusual[octets[starts]]).tolist():
-            line = data[starts[row] : stops[row]].decode(errors="replace")
-            if layouts.is_blank(line):  # though `#3,red` is a row
-                cells = layouts.split(line, self._layout.separator)
-                keep[row] = (
-                    len(cells) == self._width > 1
-                    and self._layout.separator != " "
-                    and cells[0][1:2].isdecimal()
-                    and not mostly_numbers([row[0] for row in self._layout.sample])
-                )
-        self._starts = starts[keep]
-        self._stops = stops[keep]
-        self._blank = (starts[~keep], stops[~keep])
+        self._blank = self._blank_stretches(edges[:-1])
+        # A line is blank if an odd number of the stretches' starts and stops lie at or before it.
+        is_row = np.searchsorted(self._blank.ravel(), edges[:-1], "right") % 2 == 0
+        self._starts, self._stops = edges[:-1][is_row], edges[1:][is_row]
         self.rows = len(self._starts)
 
-    def is_numeric(self, name: str) -> bool:
-        place = self.names.index(name)
-        if place >= self._width:
-            return False
-        spread = [self._cells(row) for row in range(0, self.rows, self.rows // 50 + 1)]
-        return mostly_numbers(
-            [cells[place] for cells in self._layout.sample[:50] + spread if place < len(cells)]
+    def _blank_stretches(self, starts: Ints) -> Ints:
+        """The start and stop of each run of empty rows, and of each comment."""
+        may_begin = np.zeros(256, bool)
+        may_begin[list(layouts.BLANK_BEGINNINGS)] = True
+        starts = starts[may_begin[np.frombuffer(self._data, np.uint8)[starts]]]
+        stretches, place = [], 0
+        while place < len(starts):
+            found = layouts.BLANK_LINES.match(self._data, starts.item(place))
+            if found and not self._is_numbered_row(found[0]):
+                stretches.append(found.span())
+                place = int(starts.searchsorted(found.end()))
+            else:
+                place += 1
+        return np.array(stretches, np.int64).reshape(-1, 2)
+
+    def _is_numbered_row(self, line: bytes) -> bool:
+        """As `#3,red` is, though it looks like a comment."""
+        return (
+            line[1:2].isdigit()
+            and self._layout.separator != " "
+            and len(self._layout.cells(line.decode(errors="replace"))) == self._width > 1
+            and not _holds_numbers(self._layout.sample[:SAMPLE], 0)
         )
+
+    @functools.cached_property
+    def _sample(self) -> list[list[str]]:
+        """The first rows, and as many from all over the file."""
+        spread = range(0, self.rows, self.rows // SAMPLE + 1)
+        return self._layout.sample[:SAMPLE] + [self._cells(row) for row in spread]
+
+    def is_numeric(self, name: str) -> bool:
+        return _holds_numbers(self._sample, self._places[name])
 
     def _cells(self, row: int) -> list[str]:
         line = self._data[self._starts[row] : self._stops[row]].decode(errors="replace")
-        return layouts.split(line.rstrip("\r\n"), self._layout.separator)
+        return self._layout.cells(line.rstrip("\r\n"))
 
     def load(self, names: list[str], as_numbers: bool) -> None:
-        places = [self.names.index(name) for name in names]
+        places = [self._places[name] for name in names]
         body = (
-            b"".join(self._between(*self._blank, self._body))
-            if len(self._blank[0])
+            b"".join(self._between(self._blank[:, 0], self._blank[:, 1], self._body))
+            if len(self._blank)
             else memoryview(self._data)[self._body :]
         )
         text = pa.dictionary(pa.int32(), pa.binary())
@@ -105,7 +126,8 @@ class TextFile(Table):
                 table = pa.csv.read_csv(
                     pa.BufferReader(body),
                     pa.csv.ReadOptions(
-                        column_names=[*map(str, range(self._width))], block_size=4 << 20
+                        column_names=[*map(str, range(self._width))],
+                        block_size=max(4 << 20, self._width * BYTES_A_COLUMN),
                     ),
                     pa.csv.ParseOptions(
                         delimiter=self._layout.separator, newlines_in_values=b'"' in self._data

@@ -133,7 +133,10 @@ def _choose(table: Table, columns: str | Sequence[Any] | None, strategy: str) ->
             raise InputError("no column is numeric: for text, use --strategy avf")
         return names
     wanted = columns.split(",") if isinstance(columns, str) else [str(name) for name in columns]
-    names = [table.names[find_column(name, table.names)] for name in wanted]
+    exact = set(table.names)
+    names = [
+        each if each in exact else table.names[find_column(each, table.names)] for each in wanted
+    ]
     if not names or len(set(names)) < len(names):
         raise SettingsError(f"name each column once, unlike {quoted(','.join(wanted))}")
     return names

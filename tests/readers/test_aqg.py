@@ -32,7 +32,15 @@ def test_a_dataset_is_one_record_with_its_station_and_height(dataset, tmp_path, 
     [occupation], [source] = result.occupations, result.inputs
     assert (means(result), source.drops, source.format) == (MEANS, 1200, "AQG dataset")
     assert (occupation.station, occupation.height_cm) == ("PIER_A", 77.6)
-    assert occupation.corrections == ("tide", "pressure", "polar", "tilt", "quartz")
+    assert occupation.corrections == (
+        "tide",
+        "pressure",
+        "polar",
+        "tilt",
+        "quartz",
+        "syst",
+        "laser-polarization",
+    )
 
 
 def test_the_corrected_column_is_not_corrected_again(dataset):
@@ -43,7 +51,7 @@ def test_the_corrected_column_is_not_corrected_again(dataset):
 
 def test_early_software_wrote_half_of_the_quartz_correction(tmp_path):
     result = gravimeter.replay(recordings.aqg(tmp_path, VALUES, 1200, software="1.4.4"))
-    assert [mean + 0.4 for mean in means(result)] == MEANS
+    assert np.add(means(result), 0.4) == pytest.approx(MEANS.expected, abs=1e-3)
 
 
 def test_a_folder_of_datasets_and_projects_is_read_in_natural_order(dataset, tmp_path):
