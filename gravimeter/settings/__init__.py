@@ -1,7 +1,6 @@
 """Every setting, declared once. Its flag, its key in the file and its line in the docs follow."""
 
 import contextlib
-import datetime
 import functools
 import math
 import numbers
@@ -101,8 +100,8 @@ def _checked(name: str, value: Any) -> Any:
     setting = declared()[name]
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    elif isinstance(value, datetime.date | list | tuple):  # TOML and Python have times of their own
-        value = msgspec.to_builtins(value, enc_hook=str)
+    elif value is not None and (setting.metavar or "").startswith("TIME"):  # of any library
+        value = [*map(str, value)] if isinstance(value, list | tuple) else str(value)
     elif isinstance(value, numbers.Real) and not isinstance(value, bool):  # numpy's too
         value = int(value) if isinstance(value, numbers.Integral) else float(value)
     if isinstance(setting.default, tuple) and isinstance(value, str | int):

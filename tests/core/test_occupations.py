@@ -103,7 +103,8 @@ def test_names_periods_and_counts_describe_what_was_selected():
     table = record(np.repeat([0, 5000, -9000], 4))
     expected = gravimeter.replay(table).occupations[1]
     period = {"start": iso(START + 4 * 1800), "end": iso(START + 8 * 1800)}
-    for choice in {"occupation": 2}, period, {"exclude": ["1-4", "9-12"]}:
+    as_times = {"start": np.datetime64("2018-02-22T06:00"), "end": pd.Timestamp(period["end"])}
+    for choice in {"occupation": 2}, period, as_times, {"exclude": ["1-4", "9-12"]}:
         result = gravimeter.replay(table, **choice)
         assert result.occupations == [expected]
         for name in "mean", "start", "end", "n_groups", "n_drops", "allan":
