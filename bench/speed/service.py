@@ -31,7 +31,8 @@ ANSWERS = 4000
 LARGE_STORE, SMALL_STORE = 5_000_000, 50_000  # drops
 LOADING = Path(__file__).parents[2] / "tests" / "reference" / "ocean-loading.blq"
 ALL_CORRECTIONS = [
-    "--latitude 45 --longitude 10 --elevation 100 --tide --pressure --polar --ocean-loading",
+    "--latitude 48.3905 --longitude -4.4861 --elevation 100 --tide --pressure --polar",
+    "--ocean-loading",
     LOADING,
     "--measured-height 120 --target-height 100 --gradient -3 --target-uncertainty 1",
 ]

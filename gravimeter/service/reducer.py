@@ -65,7 +65,7 @@ class Reducer:
         recent = store.drops_before(self.last_drop, REMEMBERED_DROPS)
         self.pipeline.resume(seq, store.state("snapshot") or b"", recent)
         self.last_group = next(iter(_published(stored)), None)
-        self._final = key_of(make.row(recent, -1)) if len(recent) else None
+        self._final = make.row(recent, -1) if len(recent) else None
         self.open_drops: dict[Seat, DropMessage] = {}
         """Those of the open group, as they were announced."""
         self.mid_group = False
@@ -143,7 +143,7 @@ class Reducer:
             stored = StoredGroup(group.seq or 0, last_drop, epoch_id, encode(group))
             outcome.stored_groups.append(stored)
         self.last_group, self.last_drop = groups[-1], outcome.stored_groups[-1].last_drop
-        self._final = key_of(make.row(closed.drops, int(closed.drops["row"].argmax())))
+        self._final = make.row(closed.drops, int(closed.drops["row"].argmax()))
         self._running.add(groups, self.setup)
 
     def reduced(self, outcome: Outcome) -> Reduced:
@@ -172,7 +172,7 @@ class Reducer:
     def repeats_end_of_group(self, verdicts: list[tuple[Drop, DropMessage]]) -> bool:
         """Whether the last closed group's final drop is among them, sent again."""
         repeats = [drop for drop, _ in verdicts if drop.kind == Kind.REPEAT]
-        return any(key_of(drop) == self._final for drop in repeats)
+        return any(self._final and key_of(drop) == key_of(self._final) for drop in repeats)
 
     def is_done_with_group(self) -> bool:
         """Whether the open group has all its drops, and the last is not to be measured again."""

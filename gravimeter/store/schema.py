@@ -70,7 +70,7 @@ ADDITIONS = {
                 seq INTEGER PRIMARY KEY, last_drop INTEGER, settings INTEGER, start REAL, end REAL,
                 n INTEGER, n_kept INTEGER, mean REAL, scatter REAL, uncertainty REAL, flags INTEGER
             )""",
-            "state": "(name TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID",
+            "state": "(name TEXT PRIMARY KEY, value BLOB)",
         },
         indexes={"summaries_by_time": "summaries (start)"},
     )

@@ -14,7 +14,7 @@ TWO_PAGES = 2 * 65536  # bytes at most; the store's id is on the second
 
 def identity(path: str | Path) -> tuple[int, int] | None:
     try:
-        found = os.stat(path)  # noqa: PTH116 - it is asked before each commit, and Path is slower
+        found = Path(path).stat()
     except OSError:
         return None
     return found.st_dev, found.st_ino
@@ -35,15 +35,15 @@ class Guard:
         self._file.seek(0)
         return self._file.read(TWO_PAGES)
 
-    def _is_moved(self) -> bool:
-        return identity(self._name) != (self._seen.st_dev, self._seen.st_ino)
-
     def finding(self) -> str | None:
-        """What has happened to the database's own file, if anything."""
-        if self._is_moved():
-            return "the store was deleted, moved or replaced"
-        now = os.fstat(self._file.fileno())
-        if (now.st_mtime_ns, now.st_size) != (self._seen.st_mtime_ns, self._seen.st_size):
+        """What has happened to the database's own file, if anything. It takes one system call."""
+        try:
+            now, seen = os.stat(self._name), self._seen  # noqa: PTH116 - Path takes twice as long
+        except OSError:
+            return "the store was deleted or moved"
+        if not os.path.samestat(now, seen):
+            return "the store was replaced"
+        if now.st_mtime_ns != seen.st_mtime_ns or now.st_size != seen.st_size:
             self.is_overwritten = self.is_overwritten or not self._is_still_ours(now.st_size)
             self._seen = now
         return "the store was overwritten" if self.is_overwritten else None
@@ -84,7 +84,7 @@ class Guard:
     def _abandon(self) -> None:
         """SQLite writes the log into the file as it closes, unless that file has been moved."""
         with contextlib.ExitStack() as stack:
-            if not self._is_moved():
+            if self.is_overwritten:
                 with contextlib.suppress(OSError):
                     moved = self._store.path.rename(f"{self._name}.moving")
                     stack.callback(moved.rename, self._name)

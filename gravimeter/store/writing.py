@@ -26,7 +26,9 @@ _VALUES = {
     for name, column in (rows.COLUMNS | {name: name for name in _BESIDE}).items()
 }
 _INSERT_DROP = f"INSERT INTO drops ({', '.join(_VALUES)}) VALUES ({', '.join(_VALUES.values())})"
-_SET_STATE = "INSERT OR REPLACE INTO state VALUES (?, ?)"
+_SET_STATE = "INSERT INTO state VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2"
+
+Statement = tuple[str, Sequence[Sequence[object]]]  # with the rows that it is run for
 
 
 class Reduced(NamedTuple):
@@ -96,11 +98,14 @@ class StoreWriter(StoreReader):
 
     def commit(self, entries: Sequence[Entry], reduced: Reduced | None = None) -> None:
         """Write all of it to the disk, or none."""
+        statements = [statement for entry in entries for statement in _for_entry(entry)]
+        statements += _for_reduced(reduced) if reduced else ()
+        if len(statements) == 1 and len(statements[0][1]) == 1:  # one row is atomic as it is
+            self._connection.executemany(*statements[0])
+            return
         with self._transaction():
-            for entry in entries:
-                self._insert(entry)
-            if reduced:
-                self._insert_reduced(reduced)
+            for statement in statements:
+                self._connection.executemany(*statement)
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -112,53 +117,46 @@ class StoreWriter(StoreReader):
             self._connection.rollback()
             raise
 
-    def _insert(self, entry: Entry) -> None:
-        connection, count = self._connection, len(entry.drops)
-        beside = zip(entry.lines or [b""] * count, entry.answers or [None] * count, strict=True)
-        connection.executemany(
-            _INSERT_DROP,
-            [
-                (*drop, entry.received, bytearray(line), answer)  # sqlite3 binds bytes more slowly
-                for drop, (line, answer) in zip(entry.drops.tolist(), beside, strict=True)
-            ],
-        )
-        for name, term in entry.terms.items():
-            values = zip(entry.drops["row"].tolist(), itertools.repeat(name), term.tolist())
-            connection.executemany("INSERT INTO terms VALUES (?, ?, ?)", values)
-        if entry.bad_lines:
-            connection.executemany("INSERT INTO bad_lines VALUES (NULL, ?, ?, ?)", entry.bad_lines)
-            connection.execute(
-                "DELETE FROM bad_lines WHERE id <= last_insert_rowid() - ?", (MOST_BAD_LINES,)
-            )
-        if entry.position is not None:
-            connection.execute(_SET_STATE, ("position", entry.position))
-        if entry.epoch:
-            self._insert_epoch(entry.epoch, entry.contents)
 
-    def _insert_epoch(self, epoch: Epoch, contents: Mapping[str, bytes]) -> None:
-        parts = epoch.settings, epoch.origin, epoch.files, epoch.announcement
-        texts = [None if part is None else msgspec.json.encode(part).decode() for part in parts]
-        self._connection.execute(
-            "INSERT INTO settings (id, first_drop, version, json, origin, files, announcement)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (epoch.id, epoch.first_drop, epoch.version, *texts),
-        )
-        self._connection.executemany(
-            "INSERT OR IGNORE INTO files VALUES (?, ?)",
-            [(epoch.files[name], content) for name, content in contents.items()],
-        )
-        if epoch.begins_occupation:
-            self._connection.execute(rows.INSERT_OCCUPATION, rows.occupation_of(epoch))
+def _for_entry(entry: Entry) -> Iterator[Statement]:
+    count = len(entry.drops)
+    beside = zip(entry.lines or [b""] * count, entry.answers or [None] * count, strict=True)
+    drops = [
+        (*drop, entry.received, bytearray(line), answer)  # sqlite3 binds bytes more slowly
+        for drop, (line, answer) in zip(entry.drops.tolist(), beside, strict=True)
+    ]
+    yield _INSERT_DROP, drops
+    for name, term in entry.terms.items():
+        values = zip(entry.drops["row"].tolist(), itertools.repeat(name), term.tolist())
+        yield "INSERT INTO terms VALUES (?, ?, ?)", [*values]
+    if entry.bad_lines:
+        yield "INSERT INTO bad_lines VALUES (NULL, ?, ?, ?)", entry.bad_lines
+        yield "DELETE FROM bad_lines WHERE id <= last_insert_rowid() - ?", [(MOST_BAD_LINES,)]
+    if entry.position is not None:
+        yield _SET_STATE, [("position", entry.position)]
+    if entry.epoch:
+        yield from _for_epoch(entry.epoch, entry.contents)
 
-    def _insert_reduced(self, reduced: Reduced) -> None:
-        connection = self._connection
-        if reduced.groups:
-            insert = "INSERT INTO groups VALUES (?, ?, ?, CAST(? AS TEXT))"
-            connection.executemany(insert, reduced.groups)
-            connection.executemany(rows.INSERT_SUMMARY, map(rows.summary_of, reduced.groups))
-            connection.execute(_SET_STATE, ("snapshot", reduced.snapshot))
-        if reduced.kinds:
-            connection.executemany("UPDATE drops SET kind = ? WHERE id = ?", reduced.kinds)
+
+def _for_epoch(epoch: Epoch, contents: Mapping[str, bytes]) -> Iterator[Statement]:
+    parts = epoch.settings, epoch.origin, epoch.files, epoch.announcement
+    texts = [None if part is None else msgspec.json.encode(part).decode() for part in parts]
+    columns = "id, first_drop, version, json, origin, files, announcement"
+    row = epoch.id, epoch.first_drop, epoch.version, *texts
+    yield f"INSERT INTO settings ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", [row]
+    files = [(epoch.files[name], content) for name, content in contents.items()]
+    yield "INSERT OR IGNORE INTO files VALUES (?, ?)", files
+    if epoch.begins_occupation:
+        yield rows.INSERT_OCCUPATION, [rows.occupation_of(epoch)]
+
+
+def _for_reduced(reduced: Reduced) -> Iterator[Statement]:
+    if reduced.groups:
+        yield "INSERT INTO groups VALUES (?, ?, ?, CAST(? AS TEXT))", reduced.groups
+        yield rows.INSERT_SUMMARY, [*map(rows.summary_of, reduced.groups)]
+        yield _SET_STATE, [("snapshot", reduced.snapshot)]
+    if reduced.kinds:
+        yield "UPDATE drops SET kind = ? WHERE id = ?", reduced.kinds
 
 
 def _require_sqlite(path: Path) -> None:
