@@ -12,7 +12,7 @@ from gravimeter import __version__, settings
 from gravimeter.core import drops as make
 from gravimeter.core.origin import Origin
 from gravimeter.core.setup import Setup, is_same_occupation
-from gravimeter.errors import GravimeterError, SettingsError
+from gravimeter.errors import GravimeterError, SettingsError, quoted
 from gravimeter.readers.correction_files import prepare, read_files
 from gravimeter.settings import Settings, Station
 from gravimeter.settings.service import PROCEDURE
@@ -36,6 +36,11 @@ class Conditions(NamedTuple):
         return cls(epoch.built(), store.files(epoch), epoch.origin, epoch.announcement)
 
     def setup(self) -> Setup:
+        """Raises if they cannot be applied, or cannot be stored."""
+        try:
+            msgspec.json.encode((self.settings.reducing(), self.origin))
+        except UnicodeEncodeError as error:
+            raise SettingsError(f"{quoted(error.object)} is not text in UTF-8") from None
         return prepare(self.settings, self.origin, self.contents)
 
     def uncorrected(self) -> Self:

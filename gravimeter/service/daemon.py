@@ -31,7 +31,8 @@ from gravimeter.store.journal import Journal
 from gravimeter.store.mailbox import Mailbox
 
 PULSE = 1.0  # s between statuses, and between attempts at a full disk
-TICK = 0.2  # s between looks at the store's files
+TICK = 0.2  # s between looks at the store's files, and for a request to occupy a station
+AFTER_FAULT = 60.0  # s between attempts to reduce drops that the reducer gave up on
 # A whole group waits so many usual intervals for its rejected last drop, and at least so long.
 AWAITED_INTERVALS, SHORTEST_WAIT = 5, 10.0
 
@@ -68,7 +69,7 @@ class Service:
         self._precompiler = Precompiler(settings, self._inbox.wake)
         self._stopping = False
         self._adopted: Origin | None = None
-        self._next_tick = self._next_pulse = self._next_attempt = -math.inf
+        self._next_tick = self._next_pulse = self._next_attempt = self._caught_up = -math.inf
         self._shown: tuple[object, ...] = ()
 
     def _tentative_setup(self, conditions: Conditions) -> Setup:
@@ -181,15 +182,18 @@ class Service:
         return has_come
 
     def _catch_up(self) -> None:
-        journal, recorder = self._journal, self._recorder
+        journal, recorder, now = self._journal, self._recorder, time.monotonic()
         is_behind = not recorder.reducer
-        if journal.failure and time.monotonic() >= self._next_attempt:
-            self._next_attempt = time.monotonic() + PULSE
+        if journal.failure and now >= self._next_attempt:
+            self._next_attempt = now + PULSE
             recorder.store_backlog()
             is_behind |= not journal.failure
-        if is_behind and not recorder.fault and (new_pipeline := self._precompiler.result()):
-            if not recorder.reducer:
+        if recorder.fault and now < self._caught_up + AFTER_FAULT:
+            return
+        if is_behind and (new_pipeline := self._precompiler.result()):
+            if self._caught_up == -math.inf:
                 log.info("ready")
+            self._caught_up = now
             for _ in recorder.catch_up(new_pipeline):
                 self._pulse(is_catching_up=True)
                 if self._stopping:

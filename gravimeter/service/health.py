@@ -45,6 +45,7 @@ class Health:
 
     def status(self, setup: Setup) -> Status:
         journal, recorder, intake = self._journal, self._recorder, self._intake
+        progress = recorder.progress()
         reducer, link, now = recorder.reducer, intake.link, time.monotonic()
         failure, notes = self._failure(), self._notes(setup)
         warning = self._warning(setup)
@@ -57,7 +58,7 @@ class Health:
             time=datetime.now(UTC),
             uptime=round(now - self._started, 3),
             station=setup.station,
-            source=link.source,
+            source=_as_text(link.source),
             method=setup.settings.rejection.method,
             link="up" if link.up_since else "down",
             ready=reducer is not None,
@@ -75,10 +76,10 @@ class Health:
             stored=not journal.failure,
             backlog=journal.held,
             lost=journal.lost,
-            problem=failure or link.problem or warning,
+            problem=_as_text(failure or link.problem or warning or "") or None,
             working=not failure and link.up_since is not None,
-            notes=notes,
-            occupation=reducer.progress() if reducer else None,
+            notes=tuple(map(_as_text, notes)),
+            occupation=progress,
             corrections=setup.corrector.names,
             height_cm=setup.corrector.height_cm,
             drop_interval=rhythm.drop_interval,
@@ -136,3 +137,8 @@ class Health:
             if count > self._told[name] and self._voice.may_say(name):
                 self._voice.say(name, f"since the start, {what.format(count)}")
                 self._told[name] = count
+
+
+def _as_text(message: str) -> str:
+    """A file's name may hold bytes that are no UTF-8, which JSON cannot carry."""
+    return message.encode(errors="backslashreplace").decode()

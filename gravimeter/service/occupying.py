@@ -17,6 +17,7 @@ from gravimeter.errors import GravimeterError, ServiceError, SettingsError
 from gravimeter.readers.correction_files import read_file
 from gravimeter.service.conditions import Conditions
 from gravimeter.settings import Settings
+from gravimeter.settings.service import PROCEDURE
 from gravimeter.store import files, mailbox
 from gravimeter.store.journal import Journal
 
@@ -121,12 +122,13 @@ def occupy(path: Path, wish: Wish, configured: Mapping[str, Any], timeout: float
 def _occupy_alone(journal: Journal, wish: Wish, station: Mapping[str, Any]) -> Answer:
     epoch = journal.epoch
     current = Conditions.of(epoch, journal.store) if epoch else Conditions(Settings(), {})
-    configured = current
-    if not station and current.announcement:
-        station = settings.recall(current.announcement.configured)
-    if station:
-        chosen = msgspec.structs.replace(current.settings, station=settings.build(station).station)
-        configured = Conditions(chosen, {})
+    if not station.keys() - PROCEDURE:  # it names no site, so the service's options may have
+        said = current.announcement
+        before = settings.recall(said.configured) if said else current.settings.flat("station")
+        station = {**before, **station}
+    chosen = msgspec.structs.replace(current.settings, station=settings.build(station).station)
+    kept = {name: data for name, data in current.contents.items() if name in PROCEDURE}
+    configured = Conditions(chosen, kept)
     conditions = wish.granted(configured, current)
     setup, entry = conditions.setup(), conditions.entry_after(epoch, is_announced=True)
     if not entry or not journal.write([journal.numbered(entry)]):

@@ -4,15 +4,15 @@ The store is the truth: the reducer can always be rebuilt from it. That one step
 serves a restart, the drops that came while the kernel compiled, and a disk that was full.
 """
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
 from gravimeter.core import drops as make
+from gravimeter.core.results import Progress
 from gravimeter.core.setup import Setup
 from gravimeter.protocol.messages import DropMessage
 from gravimeter.service.reducer import Outcome, Reducer, encode
@@ -25,9 +25,8 @@ from gravimeter_kernels.records import Drop
 if TYPE_CHECKING:
     from gravimeter.core.pipeline import Pipeline
 
+Value = TypeVar("Value")
 Verdicts = list[tuple[Drop, DropMessage]]
-
-log = logging.getLogger(__name__)
 
 
 class Recorder:
@@ -43,7 +42,7 @@ class Recorder:
         self.reducer: Reducer | None = None
         """None until the first `catch_up`; till then drops are only stored."""
         self.fault: str | None = None
-        """Why the reducer gave up. Drops are still stored."""
+        """Why the reducer gave up. Drops are still stored, and `catch_up` tries again."""
         self.seq = journal.store.last_group()[0]
         self.counts = Counter[str]()
         """Of the drops that were missed, repeated and replaced since the start."""
@@ -73,7 +72,10 @@ class Recorder:
         """By a silence, which is stored so that a replay closes the group there too."""
         self.take(Entry(time.time(), make.silence()))
 
-    def _attempt(self, step: Callable[..., Verdicts | None], *arguments: object) -> Verdicts | None:
+    def progress(self) -> Progress | None:
+        return self._attempt(Reducer.progress)
+
+    def _attempt(self, step: Callable[..., Value], *arguments: object) -> Value | None:
         """A fault in the reduction must not cost a drop, nor stop the service at each start."""
         try:
             return step(self.reducer, *arguments) if self.reducer else None
@@ -149,6 +151,8 @@ class Recorder:
     def catch_up(self, new_pipeline: Callable[[Setup], "Pipeline"]) -> Iterator[None]:
         """Reduce all that follows the last stored group. Pauses after each page."""
         journal = self._journal
+        if self.fault:
+            self._known = journal.last_row
         try:
             self.reducer = reducer = Reducer(new_pipeline, journal.store, self._campaign)
             epoch_id = reducer.epoch.id if reducer.epoch else 0
@@ -162,10 +166,11 @@ class Recorder:
                 else:
                     self._announce_again(reducer, entry, outcome)
                 yield
+            self.fault = None
+            if self._replies and reducer.is_done_with_group():
+                self.close_group()
         except Exception as error:
             self._give_up(error)
-        if self._replies and self.reducer and self.reducer.is_done_with_group():
-            self.close_group()
 
     def _announce_again(self, reducer: Reducer, entry: Entry, outcome: Outcome) -> None:
         """Its drops are old news, but its groups have only now got their `seq`."""

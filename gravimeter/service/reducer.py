@@ -73,7 +73,8 @@ class Reducer:
         self._begin_occupation()
         began = max((epoch.id for epoch in epochs if epoch.begins_occupation), default=0)
         for after in range(store.first_seq_under(began) - 1, seq, PAGE):
-            self._running.add(_published(store.groups(after, after + PAGE)), self.setup)
+            own = [group for group in store.groups(after, after + PAGE) if group.settings >= began]
+            self._running.add(_published(own), self.setup)
 
     def _begin_occupation(self) -> None:
         from gravimeter.core.progress import RunningResult

@@ -180,7 +180,7 @@ class StoreReader:
         return found[np.argsort(found["seq"], kind="stable")]
 
     def first_seq_under(self, epoch: int) -> int:
-        """The first group of this epoch or a later one, or else the next to come."""
+        """The first group of this epoch or a later one. Damage may make it an earlier group."""
         low, high = 1, self.last_group()[0] + 1
         while low < high:
             middle = (low + high) // 2

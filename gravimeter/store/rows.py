@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from gravimeter.core.corrections import Terms
 from gravimeter.core.origin import Origin
-from gravimeter.errors import SettingsError
-from gravimeter.settings import Settings, build, in_section
+from gravimeter.settings import Settings, build
 from gravimeter_kernels.codes import NONE, Flag
 from gravimeter_kernels.records import SENT, Drop, Drops, Floats, dtype_of
 
@@ -47,12 +46,7 @@ class Epoch(NamedTuple):
     announcement: Announcement | None = None
 
     def built(self) -> Settings:
-        """If this version refuses the station's settings, it gives them without corrections."""
-        try:
-            return build(self.settings)
-        except SettingsError:
-            refused = in_section("station", self.settings).keys() - {"station"}
-            return build({k: v for k, v in self.settings.items() if k not in refused})
+        return build(self.settings)
 
 
 class BadLine(NamedTuple):

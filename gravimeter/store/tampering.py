@@ -26,7 +26,7 @@ class Guard:
     def __init__(self, store: StoreWriter) -> None:
         self._store, self._name = store, str(store.path)
         self._file = store.path.open("rb", buffering=0)  # closing it would give up SQLite's locks
-        self._seen = os.fstat(self._file.fileno())
+        self._seen = store.path.stat()
         self._cookie = self._start()[SCHEMA_COOKIE]
         self._logs = {name: identity(name) for name in (f"{self._name}-wal", f"{self._name}-shm")}
         self.is_overwritten = False
