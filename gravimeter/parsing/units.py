@@ -68,6 +68,8 @@ def named(unit: str) -> str:
 
 def is_sentinel(value: float) -> bool:
     """Whether firmware may have printed this for a failed drop: 0, -1, or a row of nines."""
+    if EARTH[0] < value < EARTH[1]:  # as nearly all are
+        return False
     return value in (0, -1) or not math.isfinite(value) or bool(_NINES.fullmatch(str(value)))
 
 

@@ -150,11 +150,11 @@ class Decoder:
         self.rows.is_intact = name != "columns"
         self.rows.decimal_comma = name == "columns" and options.separator not in (",", "comma")
 
-    def pieces(self, line: bytes) -> Iterator[bytes]:
+    def pieces(self, line: bytes) -> list[bytes]:
         """A frame begins at its $, even after noise or after a frame that was cut short."""
-        is_joined = self._is_framed and line.rfind(b"$DROP,") > 0
-        pieces = re.split(rb"(?=\$DROP,)", line) if is_joined else (line,)
-        return filter(None, map(bytes.strip, pieces))
+        if self._is_framed and line.rfind(b"$DROP,") > 0:
+            return [*filter(None, map(bytes.strip, re.split(rb"(?=\$DROP,)", line)))]
+        return [line] if (line := line.strip()) else []
 
     def cells(self, piece: bytes) -> list[str]:
         if len(piece) > LONGEST_LINE:

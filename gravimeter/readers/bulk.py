@@ -202,6 +202,9 @@ def _each_different(columns: list[Any], read: Callable[..., Any]) -> Any:
     if len(arrays) == 1:
         return np.array([*map(read, texts[0])], float)[codes[0]]
     # The columns of a date seldom change, so each run of equal rows is read once.
-    begins = np.r_[True, np.any([each[1:] != each[:-1] for each in codes], axis=0)]
+    begins = np.zeros(len(codes[0]), bool)
+    begins[0] = True
+    for each in codes:
+        begins[1:] |= each[1:] != each[:-1]
     cells = [[own[code] for code in each[begins]] for own, each in zip(texts, codes, strict=True)]
     return np.array([*map(read, *cells)], float)[np.cumsum(begins) - 1]

@@ -21,7 +21,7 @@ from gravimeter.readers.growing import GrowingFile, News, Stamp, stamp_of
 from gravimeter.readers.taken import Taken
 from gravimeter.settings import Input
 
-PACE = 0.02  # s between polls
+PACE = 0.04  # s between polls. At half of that, an idle service takes 1 % of a core
 WATCHED = 4  # files, and as many folders, that each poll looks at: those that changed last
 SEARCH_SHARE = 1 / 500  # of the time, that goes into looking through the whole folder
 GRACE = 1.0  # s that a file may be missing or locked while it is written anew

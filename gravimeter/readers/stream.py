@@ -11,7 +11,7 @@ import numpy as np
 from gravimeter.errors import InputError, SettingsError, quoted
 from gravimeter.readers.batches import Source
 
-BLOCK = 2 << 20  # bytes
+BLOCK = 1 << 20  # bytes; larger blocks take more memory, and are no faster
 LONGEST_LINE = 1 << 20
 GZIP = b"\x1f\x8b"
 GZIP_FORMAT = 16 + zlib.MAX_WBITS  # as zlib names it

@@ -29,7 +29,7 @@ from gravimeter_kernels.records import Floats
 
 LONGEST_HEAD = 64 << 20  # bytes, empty rows included, in which the first rows must begin
 VENDOR_TITLE = 4  # lines at most, the header included, in a file as its vendor writes it
-VENDOR_SAMPLE = 12  # rows; such a file leaves little to infer
+VENDOR_SAMPLE = 7  # rows; such a file leaves little to infer
 
 
 def read(file: IO[bytes], request: Request, hear: Callable[[bytes], None]) -> Iterator[Batch]:
