@@ -21,6 +21,11 @@ MOST_NOTES = 10  # the latest are kept
 log = logging.getLogger(__name__)
 
 
+def as_text(message: str) -> str:
+    """A file's name may hold bytes that are no UTF-8, which JSON cannot carry."""
+    return message.encode(errors="backslashreplace").decode()
+
+
 class Voice:
     """Logs what lasts, but not again and again. Each method returns its message."""
 

@@ -4,10 +4,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
+
 from gravimeter.core import drops as make
 from gravimeter.core.origin import Origin
 from gravimeter.readers.following import PACE, Followed, Follower
-from gravimeter.service.advice import Advisor
+from gravimeter.service.advice import Advisor, as_text
 from gravimeter.service.inbox import Inbox
 from gravimeter.service.intake import Intake
 from gravimeter.service.link import Link
@@ -65,13 +67,16 @@ class FileIntake(Intake):
 
     def _entries(self, followed: Followed) -> Iterator[tuple[Origin, Entry]]:
         batch, now = followed.batch, time.time()
+        origin = msgspec.structs.replace(
+            batch.origin, key=(key := batch.origin.key) and as_text(key)
+        )
         begins = followed.begins_file and len(batch.drops)
-        yield batch.origin, Entry(now, make.before_input(batch.drops) if begins else make.blank(0))
+        yield origin, Entry(now, make.before_input(batch.drops) if begins else make.blank(0))
         for note in followed.notes:
             self.advisor.note(note)
         entry, position = (
             self._entry(batch.drops, followed.lines, followed.bad, now),
             followed.position,
         )
-        yield batch.origin, entry._replace(terms=batch.terms, position=position.encode())
+        yield origin, entry._replace(terms=batch.terms, position=position.encode())
         self._position = position.encode()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from gravimeter.core.setup import Setup
 from gravimeter.protocol.messages import VERSION, Status
-from gravimeter.service.advice import Voice
+from gravimeter.service.advice import Voice, as_text
 from gravimeter.service.intake import Intake
 from gravimeter.service.recorder import Recorder
 from gravimeter.service.rhythm import Rhythm, rhythm_of
@@ -29,7 +29,7 @@ class Health:
 
     def rhythm(self) -> Rhythm:
         journal = self._journal
-        if self._rhythm_row != journal.last_row and not journal.failure:
+        if self._rhythm_row != journal.last_row:
             self._rhythm_row = journal.last_row
             with contextlib.suppress(sqlite3.Error):
                 column = "received" if self._intake.is_live else "time"
@@ -58,7 +58,7 @@ class Health:
             time=datetime.now(UTC),
             uptime=round(now - self._started, 3),
             station=setup.station,
-            source=_as_text(link.source),
+            source=as_text(link.source),
             method=setup.settings.rejection.method,
             link="up" if link.up_since else "down",
             ready=reducer is not None,
@@ -76,9 +76,9 @@ class Health:
             stored=not journal.failure,
             backlog=journal.held,
             lost=journal.lost,
-            problem=_as_text(failure or link.problem or warning or "") or None,
+            problem=as_text(failure or link.problem or warning or "") or None,
             working=not failure and link.up_since is not None,
-            notes=tuple(map(_as_text, notes)),
+            notes=tuple(map(as_text, notes)),
             occupation=progress,
             corrections=setup.corrector.names,
             height_cm=setup.corrector.height_cm,
@@ -137,8 +137,3 @@ class Health:
             if count > self._told[name] and self._voice.may_say(name):
                 self._voice.say(name, f"since the start, {what.format(count)}")
                 self._told[name] = count
-
-
-def _as_text(message: str) -> str:
-    """A file's name may hold bytes that are no UTF-8, which JSON cannot carry."""
-    return message.encode(errors="backslashreplace").decode()

@@ -143,4 +143,5 @@ class Custody:
 
 
 def reason(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error)
+    text = getattr(error, "strerror", None) or str(error)
+    return f"{text}, as on a full disk" if text == "disk I/O error" else text

@@ -70,7 +70,8 @@ class Mailbox:
         os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         if sys.platform != "win32":  # where a new file has the rights of its folder
             with contextlib.suppress(OSError):  # it then stays private
-                os.chown(self._path, store.st_uid if os.geteuid() == 0 else -1, store.st_gid)
+                if self._path.stat().st_gid != store.st_gid or os.geteuid() == 0:
+                    os.chown(self._path, -1 if os.geteuid() else store.st_uid, store.st_gid)
                 self._path.chmod(rights[0])
         self._connection = _connect(self._path, 0)
         self._connection.execute("CREATE TABLE requests (request BLOB, answer BLOB)")
