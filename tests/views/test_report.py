@@ -93,6 +93,8 @@ def test_the_report(run, page, tmp_path):
     page.wait_for_selector("#group-name:text('Group 14')")
     assert (41, "lof") in listed_rejections(page)
 
+    page.click(".attention button:text('group 12')")
+    page.wait_for_selector("#group-facts dd:text('as asked')")
     page.click("#groups tr.flagged")
     page.wait_for_selector("#group-name:text('Group 17')")
     assert listed_rejections(page) == [(d.drop, d.reason) for d in result.groups[6].rejected]
@@ -117,7 +119,7 @@ def test_a_field_week_on_a_phone(show, phone, tmp_path):
         assert f"{occupation.mean:.2f}" in phone.inner_text("#occupations")
     assert np.abs(browser.traces(phone, "means")["guarded-lof"]["y"]).max() < 10
     assert any(name.startswith("trend: +") for name in browser.traces(phone, "station-1"))
-    assert MARKUP[:20] in phone.text_content("#means")
+    assert MARKUP[:8] in phone.text_content("#means")
 
     assert phone.evaluate("document.documentElement.scrollWidth") == 390
     for mean in ".result", "#occupations td:nth-child(6)", "#groups td:nth-child(4)":

@@ -53,8 +53,11 @@ def _name(replay: Replay) -> str:
 
 
 def _attention(replay: Replay) -> Html:
-    kinds = attention.about_values, attention.about_groups, attention.about_inputs
-    notes = [tag("li", note) for about in kinds for note in about(replay)]
+    notes = [
+        *(tag("li", note) for note in attention.about_values(replay)),
+        *(tag("li", note, class_="about-groups") for note in attention.about_groups(replay)),
+        *(tag("li", note) for note in attention.about_inputs(replay)),
+    ]
     nothing = tag("p", "Nothing: no group is flagged or left out.")
     return sections.section(
         "Needs attention", tag("ul", *notes, class_="attention") if notes else nothing
@@ -76,7 +79,7 @@ def _chosen_occupations(replay: Replay, data: Payload) -> Iterator[Html]:
     yield sections.figure(
         "boxes",
         "Box plots",
-        360,
+        390,
         "All valid drops, before rejection. A mild outlier lies more than 1.5 interquartile ranges"
         " from its box, and an extreme one more than 3.",
     )
@@ -84,14 +87,14 @@ def _chosen_occupations(replay: Replay, data: Payload) -> Iterator[Html]:
         yield sections.figure(
             "corrections",
             "Corrections",
-            280,
+            310,
             "Those that the input held already are included."
             " Click a name in the legend to show or hide it.",
         )
     yield sections.figure(
         "allan",
         "Allan deviation",
-        300,
+        330,
         "Of the kept drops, and of the means, of the groups that are used."
         " It follows the dotted line as long as averaging helps as it does for white noise.",
     )
@@ -103,7 +106,7 @@ def _histogram(gathered: Gatherer, data: Payload) -> Iterator[Html]:
         yield sections.figure(
             "histogram",
             "Histogram",
-            280,
+            310,
             "The drops of all groups, each measured in its own group's scatter. Beyond the axis:"
             f" {counted(kept, 'kept drop')} and {counted(rejected, 'rejected drop')}.",
         )

@@ -9,6 +9,7 @@ from gravimeter.core import drops as make
 from gravimeter.core.campaign import YEAR
 from gravimeter.core.fates import Fate
 from gravimeter.core.results import REASONS, AllanPoint, Combined, Occupation, flag_names
+from gravimeter.core.weighing import parity
 from gravimeter.recorded.replay import Replay
 from gravimeter.views.report.choice_of_k import Sweep, sweep
 from gravimeter.views.report.distributions import BOX, Bars
@@ -108,12 +109,14 @@ def _groups(replay: Replay, gathered: Gatherer) -> Columns:
     flag_sets, flag_set = np.unique(groups["flags"], return_inverse=True)
     names = {each.number: each.station for each in replay.occupations}
     stations = [names.get(number) or "" for number in range(occupations.max() + 1)]
+    with_modes = [each.number for each in replay.occupations if each.mode_separation is not None]
     return {
         **{name: packing.numbers(groups[name]) for name in ("seq", "n", "n_kept")},
         **{name: packing.numbers(column, GROUP_DECIMALS) for name, column in measures.items()},
         **{name: _times(groups[name]) for name in ("start", "end")},
         "group": packing.numbers(np.where(groups["group"] == NONE, np.nan, groups["group"])),
         "occupation": packing.numbers(occupations),
+        "second_mode": packing.numbers(np.isin(occupations, with_modes) & (parity(groups) == 0)),
         "station": packing.coded(occupations, stations),
         "flags": packing.coded(flag_set, [" ".join(flag_names(bits)) for bits in flag_sets]),
         "left_out": packing.coded(replay.fates, [fate.label if fate else "" for fate in Fate]),

@@ -38,7 +38,8 @@ def details(replay: Replay) -> Iterator[Html]:
     if len(replay.occupations) > 1:
         unfolded = {"open": ""} if len(replay.occupations) <= MOST_UNFOLDED else {}
         parts = (_occupation(each, unfolded) for each in replay.occupations)
-        yield sections.section("Each occupation", *parts, sections.caption(*MEANINGS))
+        listing = tag("div", *parts, class_="" if unfolded else "scroller")
+        yield sections.section("Each occupation", listing, sections.caption(*MEANINGS))
 
 
 def _whole(result: Campaign) -> Iterator[Html]:
@@ -98,9 +99,9 @@ def repeated_stations(replay: Replay) -> Iterator[Html]:
         )
     if len(stations) <= MOST_STATION_FIGURES:
         for place, station in enumerate(stations, 1):
-            yield sections.figure(f"station-{place}", results.title(station), 280, explanation)
+            yield sections.figure(f"station-{place}", results.title(station), 330, explanation)
         return
     options = (tag("option", results.title(each)) for each in stations)
     choice = tag("select", *options, id="station-list")
     yield tag("p", tag("label", "The next figure shows ", choice))
-    yield sections.figure("station-chosen", "A station against time", 280, explanation)
+    yield sections.figure("station-chosen", "A station against time", 330, explanation)

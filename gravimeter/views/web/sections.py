@@ -45,7 +45,7 @@ def drops_figure(title: str) -> Html:
     plot = figure(
         "drops",
         title,
-        400,
+        430,
         "Each rejected drop is marked by its reason. ",
         tag("span", HOW_TO_USE, class_="on-screen"),
     )
@@ -54,12 +54,12 @@ def drops_figure(title: str) -> Html:
 
 def means_figure() -> Html:
     return figure(
-        "means", "Group means", 340, f"Bars reach one uncertainty each way. {UNCERTAINTY}"
+        "means", "Group means", 370, f"Bars reach one uncertainty each way. {UNCERTAINTY}"
     )
 
 
 def precision_figure() -> Html:
-    return figure("precision", "Group precision", 250, PRECISION)
+    return figure("precision", "Group precision", 270, PRECISION)
 
 
 def group_panel() -> Html:
@@ -76,7 +76,7 @@ def group_panel() -> Html:
         heading("", *steps, go_to, id="group-name"),
         tag("p", id="group-problem", class_="problem", role="alert"),
         tag("dl", id="group-facts"),
-        figure("group-drops", "", 290),
+        figure("group-drops", "", 320),
         tag("h3", id="rejected-count"),
         markup.table(header, [], numbers=range(5), id="rejected"),
         tag("dl", id="rejected-reasons", class_="meanings"),

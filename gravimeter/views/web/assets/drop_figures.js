@@ -8,6 +8,7 @@ const COLOURS = {
   red: "#b3261e",
   grey: "#7b828a",
   green: "#00795c",
+  purple: "#7a4fa3",
 };
 const SYMBOLS = {
   lof: "x-thin-open",
@@ -113,7 +114,7 @@ function verdictFigure(record, groups, reference, { x, xOf }, zoom) {
   const y = zoom.gravity ?? new GravityAxis(reference, kept.map(offsetOf), rejected.map(offsetOf));
   const notes = [
     kept.length < allKept.length &&
-      `Of ${counted(allKept.length, "kept drop")}, ${spaced(kept.length)} are drawn.`,
+      `Of ${counted(allKept.length, "kept drop")}, ${whole(kept.length)} are drawn.`,
     rejected.length < allRejected.length &&
       `Of ${counted(allRejected.length, "rejected drop")}, a sample and the extremes are drawn.`,
   ].filter(Boolean);

@@ -33,7 +33,18 @@ function groupSeries(groups, method) {
       prefix: "",
       marker: { color: COLOURS.grey, symbol: "x", size: size + 3 },
     },
-    { name: method, groups: used, prefix: "", marker: { color: COLOURS.blue, size } },
+    {
+      name: `${method}, even groups`,
+      groups: used.filter((group) => group.second_mode),
+      prefix: "",
+      marker: { color: COLOURS.purple, symbol: "square", size },
+    },
+    {
+      name: method,
+      groups: used.filter((group) => !group.second_mode),
+      prefix: "",
+      marker: { color: COLOURS.blue, size },
+    },
   ];
   return series.filter((each) => each.groups.length);
 }
@@ -107,6 +118,7 @@ function meansFigure(groups, method, reference, levels, zoom) {
   if (!inView.length && !zoom.gravity) return { empty: "No group has a mean." };
   const { drawn, note } = thinGroups(inView, (group) => group.mean - levelOf(group));
   const series = groupSeries(drawn, method);
+  const used = drawn.filter((group) => !group.left_out);
 
   /** The offset of a group's mean, moved by so many of its uncertainties. */
   const offset = (group, prefix, uncertainties = 0) =>
@@ -116,7 +128,10 @@ function meansFigure(groups, method, reference, levels, zoom) {
   const lineOffsets = levels.lines.map((line) => line.value - levelOf(line.groups[0]));
   const y =
     zoom.gravity ??
-    new GravityAxis(reference, ends(series.at(-1)), [...series.flatMap(ends), ...lineOffsets]);
+    new GravityAxis(reference, ends({ groups: used.length ? used : drawn, prefix: "" }), [
+      ...series.flatMap(ends),
+      ...lineOffsets,
+    ]);
 
   const traces = series.map((each, order) => {
     const { groups, prefix, marker } = each;

@@ -95,7 +95,7 @@ class GroupPanel {
     byId("rejected").hidden = !rows.length;
     const verb = `${places.length === 1 ? "is" : "are"} ${group.provisional ? "provisionally " : ""}`;
     const count = places.length ? `${counted(places.length, "drop")} ${verb}` : "No drop is ";
-    const cut = places.length > rows.length ? ` The first ${spaced(rows.length)} are listed.` : "";
+    const cut = places.length > rows.length ? ` The first ${whole(rows.length)} are listed.` : "";
     updateText(byId("rejected-count"), `${count}rejected.${cut}`);
     const reasons = places.map((place) => drops.reason[place]);
     updateFacts(byId("rejected-reasons"), explained(reasons, MEANINGS.reasons));
@@ -107,10 +107,10 @@ function groupFacts(group) {
   const result = [
     ["Mean", `${fixed(group.mean)} ± ${fixed(group.uncertainty)} µGal`],
     ["Scatter", `${fixed(group.scatter)} µGal; the precision is ${fixed(group.precision)}`],
-    ["Drops", `${spaced(group.n_kept)} kept of ${spaced(group.n)}`],
+    ["Drops", `${whole(group.n_kept)} kept of ${whole(group.n)}`],
   ];
   const thinned =
-    `This page holds ${spaced(held)} of them, with every rejected one.` +
+    `This page holds ${whole(held)} of them, with every rejected one.` +
     " A report on a shorter period (--start, --end) holds all.";
   return [
     group.station && ["Station", group.station],

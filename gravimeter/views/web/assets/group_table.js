@@ -44,7 +44,7 @@ class GroupTable {
       .filter(([name, count]) => count || name === ALL);
     const wanted = groups.length > PAGE_ROWS ? MARKED : this.filter.value;
     const options = counts.map(([value, count]) =>
-      element("option", { value }, `${value} (${spaced(count)})`),
+      element("option", { value }, `${value} (${whole(count)})`),
     );
     updateChildren(this.filter, options);
     this.filter.value = counts.some(([name]) => name === wanted) ? wanted : ALL;
@@ -71,11 +71,11 @@ class GroupTable {
     byId("pages").hidden = !isPaged;
     byId("page-before").disabled = this.start === 0;
     byId("page-after").disabled = this.start + PAGE_ROWS >= passing.length;
-    const rows = `Rows ${spaced(this.start + 1)} to ${spaced(this.start + shown.length)} are shown.`;
+    const rows = `Rows ${whole(this.start + 1)} to ${whole(this.start + shown.length)} are shown.`;
     const sentences = [
       !this.groups.length && "No group has closed yet.",
       filter !== ALL &&
-        `Of ${counted(this.groups.length, "group")}, these ${spaced(passing.length)} are: ${filter}.`,
+        `Of ${counted(this.groups.length, "group")}, these ${whole(passing.length)} are: ${filter}.`,
       isPaged && rows,
     ];
     updateText(byId("table-note"), sentences.filter(Boolean).join(" "));
@@ -86,7 +86,7 @@ function groupRow(group, hasStations) {
   const name = groupName(group).replace("group ", "");
   const remarks = [...group.flags, ...(group.left_out ? [`(left out: ${group.left_out})`] : [])];
   const cells = [
-    element("button", { type: "button", title: "Show this group's drops" }, name),
+    element("button", { type: "button", class: "link", title: "Show this group's drops" }, name),
     when(group.start),
     `${group.n_kept}/${group.n}`,
     ...[group.mean, group.scatter, group.precision, group.uncertainty].map((value) => fixed(value)),

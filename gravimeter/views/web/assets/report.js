@@ -103,6 +103,19 @@ async function drawStations() {
   }
 }
 
+/** Turn each group's name under "Needs attention" into a button that shows that group. */
+function linkGroupNames(choose) {
+  for (const note of document.querySelectorAll(".attention li.about-groups")) {
+    const parts = note.textContent.split(/(group \d+(?: \(@\d+\))?)/).map((part, place) => {
+      if (place % 2 === 0) return part;
+      const button = element("button", { type: "button", class: "link" }, part);
+      button.addEventListener("click", () => choose(Number(part.match(/\d+/g).at(-1))));
+      return button;
+    });
+    note.replaceChildren(...parts);
+  }
+}
+
 async function drawReport() {
   const record = await readRecord(REPORT.record);
   const terms = {};
@@ -116,6 +129,7 @@ async function drawReport() {
   const panel = new GroupPanel({ groups: () => record.groups, recordOf });
   const choose = (seq) => panel.choose(seq);
   const table = new GroupTable(choose);
+  linkGroupNames(choose);
   const plots = new Map();
   const draw = async (name, describe) => {
     if (!byId(name)) return;

@@ -6,7 +6,7 @@ const LINE_COLOURS = [
   COLOURS.orange,
   COLOURS.green,
   COLOURS.red,
-  "#7a4fa3",
+  COLOURS.purple,
   COLOURS.grey,
 ];
 const LINE_DASHES = ["solid", "dash", "dot", "dashdot", "longdash"];

@@ -32,8 +32,12 @@ function spaced(value) {
     .replace("-", "−");
 }
 
+function whole(count) {
+  return ENGLISH.format(count);
+}
+
 function counted(count, noun) {
-  return `${ENGLISH.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function isoTime(seconds) {
