@@ -77,7 +77,7 @@ def labels(page, figure, name):
 
 def zoom(page, figure, corner, opposite):
     """Drag between two points, given as shares of the figure's width and height."""
-    area = page.locator(f"#{figure} .nsewdrag")
+    area = page.locator(f"#{figure} .nsewdrag").first
     area.scroll_into_view_if_needed()
     box = area.bounding_box()
     for (x, y), act in (corner, page.mouse.down), (opposite, page.mouse.up):

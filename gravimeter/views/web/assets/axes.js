@@ -5,8 +5,9 @@
 const BAND_SHARE = 0.6; // the height of a logarithmic band, as a share of the linear half-range
 const USUAL_REACH = 4.5; // upper quartiles of the offsets' sizes; 5.2 σ of normal noise
 const LINEAR_STRETCH = 1.5; // the linear range grows by up to this, if that spares it a band
-const TICK_GAP = 17; // px; the least distance between two labels
+const TICK_GAP = 15; // px; the least distance between two labels
 const TICK_SPACING = 45; // px; the usual one
+const LONG_LABEL = 1e4; // µGal
 const PADDING = 0.04; // of an axis, at each end
 
 function roundStep(least) {
@@ -37,11 +38,16 @@ function quantile(values, share) {
   return known[Math.floor(share * known.length)];
 }
 
-/** Large powers of ten are written as such, which keeps the margin narrow. */
-function tickLabel(offset) {
-  const power = Math.log10(Math.abs(offset));
-  const isPower = power >= 4 && Number.isInteger(power);
-  return isPower ? `${spaced(10 * Math.sign(offset))}<sup>${power}</sup>` : spaced(offset);
+/** If all long labels are powers of ten they are written as such, which keeps the margin narrow. */
+function tickLabels(offsets) {
+  const power = (offset) => Math.log10(Math.abs(offset));
+  const long = offsets.filter((offset) => Math.abs(offset) >= LONG_LABEL);
+  const powers = long.map(power).every(Number.isInteger) ? long : [];
+  return offsets.map((offset) =>
+    powers.includes(offset)
+      ? `${spaced(10 * Math.sign(offset))}<sup>${power(offset)}</sup>`
+      : spaced(offset),
+  );
 }
 
 /** What gravity is drawn relative to: here, one round value for all groups. */
@@ -104,7 +110,10 @@ class GravityAxis {
       if (far < 10 * Math.max(near, this.linear) && near > 0) {
         return sign > 0 ? within(this.linear, Infinity) : within(-Infinity, -this.linear);
       }
-      const powers = Array.from({ length: 20 }, (_, i) => 10 ** (Math.floor(Math.log10(far)) - i));
+      const powers = Array.from(
+        { length: 20 },
+        (_, i) => 10 ** (Math.floor(Math.log10(this.linear)) + i),
+      );
       const digits = far > 300 * Math.max(near, this.linear) ? [1] : [1, 5, 2];
       const sizes = digits.flatMap((digit) => powers.map((power) => digit * power));
       return sizes.filter((size) => size > this.linear).map((size) => sign * size);
@@ -118,13 +127,14 @@ class GravityAxis {
     const { domain } = this;
     const pixels = height * (domain[1] - domain[0]);
     const gap = (TICK_GAP * (range[1] - range[0])) / pixels;
-    const [tickvals, ticktext] = [[], []];
+    const [tickvals, offsets] = [[], []];
     for (const offset of this.tickCandidates(range, pixels)) {
       const place = this.place(offset);
       if (tickvals.some((taken) => Math.abs(taken - place) < gap)) continue;
       tickvals.push(place);
-      ticktext.push(tickLabel(offset));
+      offsets.push(offset);
     }
+    const ticktext = tickLabels(offsets);
     return { title: { text: this.reference.title }, domain, range, tickvals, ticktext };
   }
 

@@ -2,6 +2,7 @@
 // The table of groups: a page at a time, filtered by flag, printed, and saved as CSV.
 
 const PAGE_ROWS = 500;
+const MOST_PRINTED = 10000; // rows, which fill about 170 sheets
 const [ALL, MARKED, LEFT_OUT] = ["all groups", "flagged or left out", "left out"];
 const CSV_COLUMNS =
   "seq group occupation station start end n n_kept mean scatter precision uncertainty flags left_out";
@@ -62,7 +63,8 @@ class GroupTable {
     const onPaper = this.groups.length > PAGE_ROWS ? MARKED : ALL;
     const filter = isPrinted ? onPaper : this.filter.value;
     const passing = this.groups.filter((group) => passesFilter(group, filter));
-    const shown = isPrinted ? passing : passing.slice(this.start, this.start + PAGE_ROWS);
+    const [start, most] = isPrinted ? [0, MOST_PRINTED] : [this.start, PAGE_ROWS];
+    const shown = passing.slice(start, start + most);
     updateChildren(
       this.body,
       shown.map((group) => groupRow(group, this.hasStations)),
@@ -71,11 +73,11 @@ class GroupTable {
     byId("pages").hidden = !isPaged;
     byId("page-before").disabled = this.start === 0;
     byId("page-after").disabled = this.start + PAGE_ROWS >= passing.length;
-    const rows = `Rows ${whole(this.start + 1)} to ${whole(this.start + shown.length)} are shown.`;
+    const rows = `Rows ${whole(start + 1)} to ${whole(start + shown.length)} are shown.`;
     const sentences = [
       !this.groups.length && "No group has closed yet.",
       filter !== ALL &&
-        `Of ${counted(this.groups.length, "group")}, these ${whole(passing.length)} are: ${filter}.`,
+        `Of ${counted(this.groups.length, "group")}, these ${whole(passing.length)} are listed: ${filter}.`,
       isPaged && rows,
     ];
     updateText(byId("table-note"), sentences.filter(Boolean).join(" "));

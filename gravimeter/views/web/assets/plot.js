@@ -128,7 +128,7 @@ class Plot {
     const [axes, shapes] = [{}, [...ownShapes]];
     for (const [name, axis] of Object.entries({ xaxis: x, yaxis: y, ...moreAxes })) {
       const range = this.ranges[name]?.slice();
-      let own = range ? { ...axis, range, autorange: false } : axis;
+      let own = range ? { ...axis, range, autorange: false, dtick: undefined } : axis;
       if (axis instanceof CountAxis)
         own = axis.layout(range?.map(axis.fromPlotly) ?? [...axis.whole]);
       if (axis instanceof GravityAxis) {
