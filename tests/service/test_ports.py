@@ -14,7 +14,6 @@ from types import SimpleNamespace
 import pytest
 import serial
 import serial.rfc2217
-import serial.tools.list_ports
 import zmq
 
 from bench.rig import PATIENCE
@@ -77,9 +76,10 @@ def server():
         )
 
 
-def receive(descriptor):
-    assert select.select([descriptor], [], [], PATIENCE)[0]
-    return os.read(descriptor, 1 << 16)
+def receive(end):
+    """From a socket, or from a pty's descriptor."""
+    assert select.select([end], [], [], PATIENCE)[0]
+    return os.read(end, 1 << 16) if isinstance(end, int) else end.recv(1 << 16)
 
 
 class TerminalServer:
@@ -92,31 +92,27 @@ class TerminalServer:
         )
 
     def receive(self):
-        return b"".join(self.manager.filter(receive(self.connection.fileno())))
+        return b"".join(self.manager.filter(receive(self.connection)))
 
 
 @pytest.fixture(params=["device", "spy", "socket", "rfc2217"])
-def two_ends(request, listen, server, pty):
+def two_ends(request, listen, server):
     """A link that is up, and a function that reads at the instrument's end.
 
-    spy:// cannot be polled, so it takes the path that every port takes on Windows.
+    spy:// cannot be polled, so it takes the path that a COM port takes on Windows.
     """
+    kind = request.param
     with contextlib.ExitStack() as stack:
-        if request.param in ("device", "spy"):
-            spying = f"spy://{pty.path}?file={os.devnull}"
-            listener, descriptor = (
-                listen(spying if request.param == "spy" else pty.path),
-                pty.master,
-            )
+        if kind in ("device", "spy"):
+            pty = request.getfixturevalue("pty")
+            listener = listen(f"spy://{pty.path}?file={os.devnull}" if kind == "spy" else pty.path)
+            end = pty.master
         else:
-            listener = listen(f"{request.param}://{server.address}")
-            connection = stack.enter_context(server.accept())
-            descriptor = connection.fileno()
+            listener = listen(f"{kind}://{server.address}")
+            end = stack.enter_context(server.accept())
         listener.until_up()
-        if request.param == "rfc2217":
-            yield listener.link, TerminalServer(connection).receive
-        else:
-            yield listener.link, lambda: receive(descriptor)
+        read = TerminalServer(end).receive if kind == "rfc2217" else lambda: receive(end)
+        yield listener.link, read
 
 
 def test_replies_are_whole_in_order_and_bounded_while_nobody_reads(two_ends, caplog, monkeypatch):
@@ -261,7 +257,7 @@ def test_a_source_that_can_never_open_is_refused(source):
 
 def test_hwgrep_waits_for_its_adapter_and_finds_it_under_a_new_name(listen, pty, monkeypatch):
     plugged = []
-    monkeypatch.setattr(serial.tools.list_ports, "grep", lambda pattern: list(plugged))
+    monkeypatch.setattr("serial.tools.list_ports.grep", lambda pattern: list(plugged))
     listener = listen("hwgrep://0403:6001")
     for count, name in enumerate(["ttyUSB0", "ttyUSB1"], 1):
         pty.unplug()
