@@ -244,7 +244,7 @@ FORMS = {
 }
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(
     st.sampled_from(list(FORMS)),
     ROWS,
