@@ -17,9 +17,13 @@ MOST_SHOWN = 50  # rejected rows
 @click.option(
     "--strategy",
     type=click.Choice(["box-plot", "avf"]),
-    help="box-plot for numbers, avf for categories.  [default: box-plot]",
+    help="Use box-plot for numbers, and avf for categories or text.  [default: box-plot]",
 )
-@click.option("--columns", metavar="A,B", help="The columns to screen.  [default: all that suit]")
+@click.option(
+    "--columns",
+    metavar="A,B",
+    help="The columns to screen, by header or number.  [default: all that the strategy can take]",
+)
 @click.option(
     "--tolerate",
     type=click.IntRange(0),
@@ -29,13 +33,13 @@ MOST_SHOWN = 50  # rejected rows
 @click.option(
     "--quartiles",
     type=click.Choice(["linear", "rank"]),
-    help="Interpolated, or by rank.  [default: linear]",
+    help="Whether a quartile is interpolated, or is the value of that rank.  [default: linear]",
 )
-@click.option("--model", metavar="FILE", help="Apply a saved model instead of fitting one.")
+@click.option("--model", metavar="FILE", help="Apply the limits that --save-model has saved.")
 @options.as_json
 @click.option("--out", metavar="FILE", help="Write the table without the rejected rows.")
 @click.option("--describe", metavar="FILE", help="Write the model's quartiles and limits as CSV.")
-@click.option("--save-model", metavar="FILE", help="Write the model as JSON.")
+@click.option("--save-model", metavar="FILE", help="Write the limits as JSON, for --model.")
 @options.settings("separator", "encoding")
 def screen(
     file: str,
@@ -46,7 +50,9 @@ def screen(
     encoding: str | None,
     **choices: Any,
 ) -> None:
-    """Find the odd rows of a table, and keep the limits for the next.
+    """Find the odd rows of a table, and save the limits for the next table.
+
+    To reject drops by limits that you know, use --require with replay or serve.
 
     \b
     Examples:

@@ -19,9 +19,9 @@ from gravimeter_kernels.records import SENT, Drops
 
 LONGEST_LINE = 65536  # bytes, for a message too
 
-# What the CRC covers, and the CRC. The body is printable ASCII without the marks " $ and *.
-FRAME = rb"\$(DROP,[ !#%-)+-~]{0,240}+)\*([0-9A-Fa-f]{4})"
-_FRAME = re.compile(FRAME)
+FRAME_BODY = rb"DROP,[ !#%-)+-~]{0,240}+"  # printable ASCII without the marks " $ and *
+FRAME_CRC = rb"[0-9A-Fa-f]{4}"
+_FRAME = re.compile(rb"\$(%s)\*(%s)" % (FRAME_BODY, FRAME_CRC))
 
 
 class Format(NamedTuple):

@@ -3,6 +3,7 @@
 import configparser
 import math
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from gravimeter.core.corrections import Included
 from gravimeter.core.origin import Origin
 from gravimeter.errors import InputError
-from gravimeter.parsing import columns
+from gravimeter.parsing import columns, units
 from gravimeter.parsing.rows import optional
 from gravimeter.readers.batches import Location
 from gravimeter.readers.vendors import Vendor
@@ -20,12 +21,13 @@ RAW_FILE = re.compile(r"(capture_.+)_raw(_\d+)*\.csv(\.gz)?", re.IGNORECASE)
 QUARTZ_MENDED = (1, 4, 5)  # earlier software wrote half of the quartz correction
 LONGEST_INFO = 1 << 20  # bytes
 
+RAW, CORRECTED = "rawverticalgravity", "correctedverticalgravity"  # plain headers
 _TERMS = {
-    "earth_tide": "tide",
+    "earthtide": "tide",
     "tides": "tide",
-    "ocean_loading": "ocean-load",
-    "polar_motion": "polar",
-    "atmospheric_pressure": "pressure",
+    "oceanloading": "ocean-load",
+    "polarmotion": "polar",
+    "atmosphericpressure": "pressure",
 }
 
 
@@ -52,23 +54,21 @@ def info_of(raw_file: Location) -> Location:
 
 def recognise(headers: list[str], path: Location | None, chosen: str | None) -> Vendor | None:
     """A raw CSV file. `chosen` is the header that the user has named for gravity, if any."""
-    names = [header.partition("(")[0].strip().lower() for header in headers]
-    if "raw vertical gravity" not in names:
+    names = [units.split_header(header)[0] for header in headers]
+    if RAW not in names:
         return None
     terms = {
-        _TERMS.get(term := name.removeprefix("delta_g_"), re.sub("[^a-z0-9]+", "-", term)): place
-        for place, name in enumerate(names)
-        if name.startswith("delta_g_")
+        _term(header): place for place, header in enumerate(headers) if names[place][:6] == "deltag"
     }
     key = dataset_of(path.name) if path else None
     info = _Info(info_of(path) if path and key else None)
-    column = names[columns.find_column(chosen, headers)] if chosen else "raw vertical gravity"
-    if column == "corrected vertical gravity":  # which holds them all, and the height transfer too
+    column = names[columns.find_column(chosen, headers)] if chosen else RAW
+    if column == CORRECTED:  # which holds them all, and the height transfer too
         origin = info.origin(key, is_transferred=True)
         return Vendor(
             "AQG raw file", "nm/s²", terms, origin=origin, factors=dict.fromkeys(terms, -1)
         )
-    if column != "raw vertical gravity":
+    if column != RAW:
         return Vendor("AQG raw file", None, {}, origin=Origin(key=key))
     terms.pop("height", None)  # the value is then that at the instrument's own height
     is_halved = "quartz" in terms and () < info.version < QUARTZ_MENDED
@@ -81,6 +81,13 @@ def recognise(headers: list[str], path: Location | None, chosen: str | None) -> 
         notes=("its software wrote half of the quartz correction, so that is doubled",) * is_halved,
         factors={"quartz": 2.0} if is_halved else {},
     )
+
+
+def _term(header: str) -> str:
+    """A correction's name, from a header like `delta_g_laser_polarization (nm/s^2)`."""
+    name = re.split(r"[(\[]", unicodedata.normalize("NFKC", header).lower())[0]
+    words = re.findall(r"[a-z0-9]+", re.sub(r"^\W*delta[\W_]*g", "", name))
+    return _TERMS.get("".join(words), "-".join(words))
 
 
 class _Info:

@@ -39,7 +39,6 @@ class Source(msgspec.Struct):
     format: str = ""
     sha256: str = ""
     unit: str = "µGal"
-    station: str | None = None
     drops: int = 0
     unreadable: int = 0
     unreadable_rows: list[Unreadable] = []

@@ -14,10 +14,11 @@ from gravimeter.parsing import wire
 from gravimeter.parsing.times import Clock
 from gravimeter.readers import infer_times
 from gravimeter.readers.batches import Batch, Request
+from gravimeter.readers.layout import is_blank
 from gravimeter.readers.rows_in_blocks import BlockReader, Piece
 from gravimeter.readers.stream import Block
 
-_FRAME_LINES = re.compile(rb"(?:%s\r?\n)*+" % re.sub(rb"[()](?![-+])", b"", wire.FRAME))
+_FRAME_LINES = re.compile(rb"(?:\$%s\*%s\r?\n)*+" % (wire.FRAME_BODY, wire.FRAME_CRC))
 
 
 def format_of(lines: list[str]) -> str | None:
@@ -40,8 +41,8 @@ class Capture(BlockReader):
             if sample and not any(cells[place] for cells in sample):
                 raise InputError(f"its drops have no {quoted(condition.column)} for --require")
         infer_times.check(decoder.rows, sample, request.source)
-        super().__init__(request, decoder.rows, sample, decoder.conditions)
-        self._is_tabular = name == "frame" and bool(sample)
+        separator = "," if name == "frame" and sample else None
+        super().__init__(request, decoder.rows, separator, sample, decoder.conditions)
 
     def _records(self, block: Block) -> Iterator[tuple[int, bytes]]:
         for number, line in enumerate(block.data.split(b"\n"), block.first_line):
@@ -52,16 +53,14 @@ class Capture(BlockReader):
         return self._decoder.cells(record)
 
     def _is_heading(self, record: bytes) -> bool:
-        return record.startswith(b"#")
+        return is_blank(record.decode(errors="replace"))
 
     def _parse(self, data: bytes) -> Any:
         """If every line is a frame with a good CRC, their bodies are rows of a table."""
-        if not self._is_tabular:
-            return None
-        if not _FRAME_LINES.fullmatch(data) and not _FRAME_LINES.fullmatch(
-            data := re.sub(rb"(?m)^\s*\n", b"", data)
-        ):
-            return None
+        if not _FRAME_LINES.fullmatch(data):
+            data = re.sub(rb"(?m)^\s*\n", b"", data)
+            if not _FRAME_LINES.fullmatch(data):
+                return None
         parts = data.replace(b"*", b"$").split(b"$")
         bodies, sent = parts[1::2], bytes.fromhex(b"".join(parts[2::2]).decode())
         checks = np.fromiter(map(binascii.crc_hqx, bodies, itertools.repeat(0xFFFF)), ">u2")

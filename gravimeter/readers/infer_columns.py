@@ -57,13 +57,18 @@ def interpret(
     rows.decimal_comma = has_decimal_comma(
         [row[i].strip() for row in layout.sample for i in numeric]
     )
-    groups = [row[roles["group"]] for row in layout.sample] if "group" in roles else []
-    if sum(not is_number(cell) and not is_placeholder(cell) for cell in groups) > sum(
-        map(is_number, groups)
-    ):
+    if "group" in roles and _holds_words(layout, roles["group"]):
         rows.labels = {}
         source.note("its groups have names, and are numbered in their order")
+    for place in vendor.terms.values() if vendor else ():
+        if _holds_words(layout, place):
+            raise InputError(f"the correction {quoted(headers[place])} does not hold numbers")
     return headers, rows, UnitFinder(source, unit, header, may_be_quiet=request.is_series)
+
+
+def _holds_words(layout: Layout, place: int) -> bool:
+    others = [row[place] for row in layout.sample if not is_number(row[place])]
+    return sum(not is_placeholder(cell) for cell in others) > len(layout.sample) - len(others)
 
 
 def _only_values(layout: Layout, headers: list[str]) -> dict[str, str]:

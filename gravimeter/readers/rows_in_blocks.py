@@ -54,11 +54,13 @@ class BlockReader(abc.ABC):
         self,
         request: Request,
         rows: RowReader,
+        separator: str | None,
         sample: list[list[str]],
         conditions: Sequence[tuple[int, Condition]],
         extras: Sequence[Extra] = (),
     ) -> None:
-        self._request, self._rows, self._sample = request, rows, sample
+        """Without a `separator`, the rows are no table, and Arrow cannot read them."""
+        self._request, self._rows, self._separator, self._sample = request, rows, separator, sample
         self._conditions = [condition for _, condition in conditions]
         self._extras = [*extras] + [
             Extra(
@@ -86,9 +88,8 @@ class BlockReader(abc.ABC):
         """What the bulk reader makes of these lines, or None. Any thread may call it."""
 
     @abc.abstractmethod
-    def _batches(self, piece: Piece) -> Iterator[Batch]: ...
-
-    separator = ","
+    def _batches(self, piece: Piece) -> Iterator[Batch]:
+        """The drops of one block, with what their format adds to them."""
 
     @property
     def is_sure(self) -> bool:
@@ -99,10 +100,10 @@ class BlockReader(abc.ABC):
     def _bulk(self) -> "BulkReader":
         from gravimeter.readers.bulk import BulkReader  # loads Arrow
 
-        return BulkReader(self._rows, self._extras, self.separator, self._sample)
+        return BulkReader(self._rows, self._extras, self._separator or "", self._sample)
 
     def read(self, block: Block) -> Iterator[Batch]:
-        return self._read(block, self._parse(block.data) if self._suits_arrow(block) else None)
+        return self._read(block, self._parsed(block))
 
     def read_all(self, blocks: Iterator[Block]) -> Iterator[Batch]:
         """Threads read and parse the next blocks of a large file while the caller works."""
@@ -111,7 +112,7 @@ class BlockReader(abc.ABC):
             for block in first:
                 yield from self.read(block)
         else:
-            for block, parsed in self._parsed_ahead(itertools.chain(_emptying(first), blocks)):
+            for block, parsed in self._parsed_ahead(itertools.chain(first, blocks)):
                 yield from self._read(block, parsed)
         self.finish()
 
@@ -136,20 +137,20 @@ class BlockReader(abc.ABC):
         return any(cells[place].strip() not in MISSING for cells in self._sample)
 
     def _suits_arrow(self, block: Block) -> bool:
-        if block.line_ends <= SMALLEST_PART or not block.data.endswith(b"\n"):
+        if not self._separator or block.line_ends <= SMALLEST_PART:
             return False
         BlockReader._lines_met += block.line_ends
         return BlockReader._lines_met >= FEW_LINES
 
+    def _parsed(self, block: Block) -> Any:
+        return self._parse(block.data) if self._suits_arrow(block) else None
+
     def _parsed_ahead(self, blocks: Iterator[Block]) -> Iterator[tuple[Block, Any]]:
         with ThreadPoolExecutor(1) as reading, ThreadPoolExecutor(2) as parsing:
 
-            def parse(block: Block) -> Any:
-                return self._parse(block.data) if self._suits_arrow(block) else None
-
             def fetch() -> tuple[Block, Future[Any]] | None:
                 block = next(blocks, None)
-                return block and (block, parsing.submit(parse, block))
+                return block and (block, parsing.submit(self._parsed, block))
 
             waiting = deque(reading.submit(fetch) for _ in range(AHEAD))
             try:
@@ -186,18 +187,16 @@ class BlockReader(abc.ABC):
         """A block that the bulk reader declines is divided, down to the rows that it balks at."""
         if parsed is not None and (piece := self._converted(block, parsed)):
             yield piece
-        elif not self._suits_arrow(block) or not self._is_tabular:
+        elif not self._suits_arrow(block):
             yield self._by_row(block)
         elif without_blank_lines(block.data):
             parts = list(_eighths(block))
-            for part in parts:
-                if len(parts) == 1:  # one long line, which dividing would not shorten
-                    yield self._by_row(part)
-                else:
-                    suits = self._suits_arrow(part)
-                    yield from self._pieces(part, self._parse(part.data) if suits else None)
-
-    _is_tabular = True
+            if len(parts) == 1:  # one long row, which dividing would not shorten
+                yield self._by_row(block)
+            else:
+                yield from (
+                    piece for part in parts for piece in self._pieces(part, self._parsed(part))
+                )
 
     def _converted(self, block: Block, parsed: Any) -> Piece | None:
         lines = without_blank_lines(block.data).splitlines() if self._request.keeps_lines else []
@@ -226,11 +225,6 @@ class BlockReader(abc.ABC):
             lines.append(record)
         columns = np.array(extras, float).reshape(len(readings), len(self._extras)).T
         return Piece(make.from_readings(readings), [*columns], lines * self._request.keeps_lines)
-
-
-def _emptying(blocks: list[Block]) -> Iterator[Block]:
-    while blocks:
-        yield blocks.pop(0)
 
 
 def _eighths(block: Block) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gravimeter_kernels.epoch import EARLIEST
-from gravimeter_kernels.records import Floats
+from gravimeter_kernels.records import Floats, Ints
 
 MARKED = 6  # drops at each end of a file whose marks outlast a restart
 UNKNOWN = 0  # a mark that was not kept
@@ -62,7 +62,7 @@ class Sieve:
             self._allow_for_other_zone(marks[0], times[0])
         taken, met = self.taken, np.array(marks, np.uint32)
         places = np.arange(start, start + len(met))
-        known = self._known_marks(places)
+        known = self._known_marks(start, start + len(met))
         is_same_line = (places < taken.count) & ((known == UNKNOWN) | (known == met))
         earliest, latest = taken.period or (np.inf, np.inf)
         is_dated = (times >= EARLIEST) & bool(taken.period)
@@ -87,12 +87,13 @@ class Sieve:
             earliest, latest = (float(end + (time - taken.opening[1])) for end in taken.period)
             self.taken = replace(taken, period=(earliest, latest), opening=(mark, float(time)))
 
-    def _known_marks(self, places: "np.ndarray[tuple[int], np.dtype[np.int64]]") -> Floats:
-        taken, known = self.taken, np.full(len(places), float(UNKNOWN))
+    def _known_marks(self, start: int, stop: int) -> Ints:
+        taken, known = self.taken, np.full(stop - start, UNKNOWN)
         last = taken.count - len(taken.last_marks)
         for first, marks in (0, taken.first_marks), (last, taken.last_marks), (0, self._marks):
-            inside = (first <= places) & (places < first + len(marks))
-            known[inside] = np.array(marks)[places[inside] - first]
+            inside = marks[max(start - first, 0) : max(stop - first, 0)]
+            at = max(first - start, 0)
+            known[at : at + len(inside)] = inside
         return known
 
     def take(self, times: Floats, marks: "array[int]") -> None:

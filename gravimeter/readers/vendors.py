@@ -39,7 +39,8 @@ class OwnColumns:
 
     def __init__(self, vendor: Vendor, before: Origin) -> None:
         self._vendor, self._is_first = vendor, True
-        self.places = [*vendor.terms.values(), *[vendor.verdict] * (vendor.verdict is not None)]
+        verdicts = [] if vendor.verdict is None else [vendor.verdict]
+        self.places = [*vendor.terms.values(), *verdicts]
         continues = vendor.origin.key is not None and before.key == vendor.origin.key
         self.included = (before if continues else vendor.origin).included.corrections
         """Once a correction is among these, it stays."""
@@ -72,8 +73,13 @@ class OwnColumns:
     def _is_held(self, name: str, term: Floats) -> bool:
         return (self._vendor.subtract and name not in ALSO_OURS) or bool((abs(term) > 0).any())
 
+    def not_applied(self) -> list[str]:
+        """The corrections that could be applied here, since their columns are all zeros so far."""
+        return [
+            name for name in self._vendor.terms if name in ALSO_OURS and name not in self.included
+        ]
+
     def beginnings(self, terms: Mapping[str, Floats]) -> dict[str, int]:
         """The drop at which the operator switched a correction on. It must not be applied twice."""
-        lacking = [name for name in terms if name in ALSO_OURS and name not in self.included]
-        found = {name: np.flatnonzero(abs(terms[name]) > 0) for name in lacking}
+        found = {name: np.flatnonzero(abs(terms[name]) > 0) for name in self.not_applied()}
         return {name: int(places[0]) for name, places in found.items() if len(places)}
