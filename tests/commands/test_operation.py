@@ -95,7 +95,7 @@ def test_light_commands_do_not_import_numba(arguments):
     endpoint = [f"tcp://127.0.0.1:{free_ports(2)}"] * ("--help" not in arguments)
     command = [sys.executable, "-X", "importtime", "-m", "gravimeter", *arguments, *endpoint]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
         lines = itertools.takewhile(lambda line: line.startswith("import time"), process.stderr)
         imports = "".join(lines)
