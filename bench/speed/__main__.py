@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.speed import corrections, files, library, service, starting
+from bench.speed import corrections, files, library, readers, service, starting
 
 PARTS = {
     "library": library.rows,
@@ -16,6 +16,7 @@ PARTS = {
     "replay": files.replay_rows,
     "paths": files.path_rows,
     "corrections": corrections.rows,
+    "readers": readers.rows,
     "screen": files.screen_rows,
     "start": starting.rows,
 }

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -33,6 +34,13 @@ def figure(value: float | None, digits: int = 2) -> str:
     if value is None:
         return "-"
     return f"{value:.{digits}f}" if abs(value) < 1e12 else f"{value:.3e}"
+
+
+def with_uncertainty(mean: float, uncertainty: float | None) -> str:
+    if not uncertainty:
+        return f"{figure(mean)} ± unknown µGal"
+    digits = min(max(2, -math.floor(math.log10(uncertainty))), 6)  # so that it never reads 0.00
+    return f"{figure(mean, digits)} ± {figure(uncertainty, digits)} µGal"
 
 
 def when(time: datetime | None) -> str:

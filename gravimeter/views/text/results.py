@@ -1,12 +1,11 @@
 """A result in words and small tables, for the terminal and the report alike."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from gravimeter.core.results import Campaign, Combined, Occupation
 from gravimeter.settings import declared
-from gravimeter.views.text.formatting import counted, figure, when
+from gravimeter.views.text.formatting import counted, figure, when, with_uncertainty
 
 if TYPE_CHECKING:
     from gravimeter.recorded.comparison import Comparison
@@ -28,11 +27,7 @@ def headline(result: Campaign) -> str:
     if result.mean is None:
         why = "the occupations are of different stations or heights" if result.n_used else None
         return f"no value: {why or 'no group is usable'}"
-    uncertainty = result.total_uncertainty
-    if not uncertainty:
-        return f"{figure(result.mean)} ± unknown µGal"
-    digits = min(max(2, -math.floor(math.log10(uncertainty))), 6)  # so that it never reads 0.00
-    return f"{figure(result.mean, digits)} ± {figure(uncertainty, digits)} µGal"
+    return with_uncertainty(result.mean, result.total_uncertainty)
 
 
 def headline_caption(result: Campaign) -> str:
