@@ -13,8 +13,8 @@ class GroupPanel {
     this.source = source;
     this.section = byId("group");
     this.plot = new Plot(byId("group-drops"));
-    this.seq = null;
-    this.isChosen = false; // by the reader
+    this.seq = null; // of the group that is shown
+    this.chosen = null; // the seq that the reader has asked for
     byId("earlier").addEventListener("click", () => this.step(-1));
     byId("later").addEventListener("click", () => this.step(1));
     byId("go-to").addEventListener("submit", (event) => {
@@ -25,7 +25,7 @@ class GroupPanel {
 
   /** The reader has chosen a group. */
   async choose(seq) {
-    this.isChosen = true;
+    this.chosen = seq;
     this.section.scrollIntoView({ block: "nearest" });
     await this.show(seq);
     this.section.scrollIntoView({ block: "nearest" });
@@ -46,12 +46,8 @@ class GroupPanel {
     if (at) return this.choose(number);
     const named = groups.filter(({ group }) => group === number);
     if (named.length) return this.choose((named.find(({ seq }) => seq > this.seq) ?? named[0]).seq);
-    // Groups before those at hand are probably numbered like the first of these.
-    const shift = groups[0]?.seq - groups[0]?.group || 0;
-    const isEarlier = !(number + shift >= groups[0]?.seq);
-    const isUnnumbered = groups.some(({ seq, group }) => seq === number && Number.isNaN(group));
-    if (isUnnumbered) return this.choose(number);
-    return isEarlier ? this.choose(number + shift) : this.complain(`There is no group ${number}.`);
+    const guess = seqOf(number, groups);
+    return guess > 0 ? this.choose(guess) : this.complain(`There is no group ${number}.`);
   }
 
   complain(text) {
@@ -100,6 +96,13 @@ class GroupPanel {
     const reasons = places.map((place) => drops.reason[place]);
     updateFacts(byId("rejected-reasons"), explained(reasons, MEANINGS.reasons));
   }
+}
+
+/** For a number that none of these groups has. Earlier groups are probably numbered like them. */
+function seqOf(number, groups) {
+  const [first] = groups;
+  if (!first || Number.isNaN(first.group)) return number;
+  return number < first.group ? first.seq - (first.group - number) : NaN;
 }
 
 function groupFacts(group) {

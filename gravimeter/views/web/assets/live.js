@@ -11,6 +11,7 @@ const UNANSWERED = SIMULATION?.ending ?? {
 };
 
 let stamp = "";
+let drawnSummary = "";
 let record = { groups: [], bySeq: new Map() };
 
 const choose = (seq) => panel.choose(seq);
@@ -56,40 +57,52 @@ function updateCard(card, html) {
 }
 
 async function draw(status) {
-  const shown = record; // the next one may come before a zoom draws this one again
-  const closed = shown.groups.filter((group) => !group.open);
+  const { groups, drops } = record;
   const progress = status?.occupation;
-  // Other stations may lie thousands of µGal away, so only this occupation is drawn.
-  const isOwn = (group) => !progress || group.seq > status.seq - progress.n_groups;
-  const groups = closed.filter(isOwn);
-  const recent = shown.groups.filter((group) => isOwn(group) && hasDrops(group));
+  // Other stations may lie thousands of µGal away, so the figures show only this occupation.
+  const own = groups.filter(({ seq }) => !progress || seq > status.seq - progress.n_groups);
+  const recent = own.filter(hasDrops);
   const value = SIMULATION?.truth ?? progress?.mean ?? null;
   const reference = fixedReference(
-    value ?? quantile(shown.drops.value.subarray(recent.at(-1)?.first), 0.5),
+    value ?? quantile(drops.value.subarray(recent.at(-1)?.first), 0.5),
   );
+  await drawDrops(record, recent, reference, own.length > 0);
+
+  // What follows changes only with the closed groups, and drawing it again would end a hover.
+  const isClosed = (group) => !group.open;
+  const closed = groups.filter(isClosed);
+  const summary = JSON.stringify([
+    closed.map(({ first, stop, ...row }) => row),
+    own[0]?.seq,
+    value,
+  ]);
+  if (summary !== drawnSummary) {
+    drawnSummary = summary;
+    table.show(closed.slice().reverse());
+    await drawGroups(own.filter(isClosed), status?.method ?? "", reference, value);
+  }
+  const seq = panel.chosen ?? closed.at(-1)?.seq;
+  if (hasDrops(record.bySeq.get(seq))) await panel.show(seq);
+}
+
+async function drawDrops(record, groups, reference, areAwaited) {
+  const empty = areAwaited
+    ? "The service has not sent the drops yet."
+    : "No drop has come yet in this occupation.";
+  explainReasons(record, groups);
+  await plots.drops.show((zoom) =>
+    groups.length ? dropsFigure(record, groups, reference, zoom) : { empty },
+  );
+}
+
+async function drawGroups(groups, method, reference, value) {
   const levels = {
     name: SIMULATION ? "the truth" : "gravity so far",
     lines: value === null ? [] : [{ value, groups }],
   };
-  const method = status?.method ?? "";
-  const noDrop = () => ({ empty: "No drop has come yet in this occupation." });
-  const noGroup = () => ({ empty: "No group has closed yet in this occupation." });
-
-  table.show(closed.slice().reverse());
-  explainReasons(shown, recent);
-  await plots.drops.show(
-    recent.length ? (zoom) => dropsFigure(shown, recent, reference, zoom) : noDrop,
-  );
-  await plots.means.show(
-    groups.length ? (zoom) => meansFigure(groups, method, reference, levels, zoom) : noGroup,
-  );
-  await plots.precision.show(
-    groups.length ? (zoom) => precisionFigure(groups, method, zoom) : noGroup,
-  );
-
-  // Until the reader chooses a group, the panel shows the last one.
-  const seq = panel.isChosen ? panel.seq : closed.at(-1)?.seq;
-  if (hasDrops(record.bySeq.get(seq))) await panel.show(seq);
+  const nothing = !groups.length && { empty: "No group has closed yet in this occupation." };
+  await plots.means.show((zoom) => nothing || meansFigure(groups, method, reference, levels, zoom));
+  await plots.precision.show((zoom) => nothing || precisionFigure(groups, method, zoom));
 }
 
 async function refresh() {
