@@ -71,6 +71,8 @@ def _judge_progress(status: Status) -> Banner:
     if status.mid_group or age < (status.drop_interval or 0) + LEEWAY:
         return Banner("ok", "Measuring")
     due = f"; the next is due in {duration(pause - age)}" if pause and pause > age + 1 else ""
+    if pause is None:
+        due = "; the usual pause is not known yet"
     return Banner("ok", f"Between groups, for {duration(age)}{due}")
 
 

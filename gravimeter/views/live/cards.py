@@ -20,7 +20,7 @@ def cards(board: Board) -> dict[str, Html]:
         return {}
     contents = (
         _occupation(status, board.is_current),
-        _last_group(groups[-1] if groups else None),
+        _last_group(groups[-1] if groups else None, status),
         _instrument(status, board.is_current),
         [markup.facts(wording.count_facts(status))],
     )
@@ -50,11 +50,15 @@ def _occupation(status: Status, is_current: bool) -> Iterator[Html]:
     yield markup.facts(wording.setup_facts(status))
 
 
-def _last_group(group: GroupMessage | None) -> Iterator[Html]:
+def _last_group(group: GroupMessage | None, status: Status) -> Iterator[Html]:
     if not group:
         yield from (_title("Last group"), tag("p", "No group has closed yet."))
         return
     yield _title(f"Last: {group_name(group.seq, group.group)}" if group.seq else "Last group")
+    if status.occupation and not status.occupation.n_groups and group.seq == status.seq:
+        yield tag(
+            "p", f"It is from the occupation before, at {group.station or 'no named station'}."
+        )
     if group.mean is not None:
         yield tag("p", wording.value(group.mean, group.uncertainty), class_="result")
     yield tag("p", f"{group.n_kept} of {group.n} drops kept; scatter {figure(group.scatter)} µGal")
