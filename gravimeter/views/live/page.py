@@ -55,13 +55,13 @@ class LivePage:
         banner = simulation.banner(board.banner()) if simulation else board.banner()
         stamp, record = self._current_record()
         status, contents = board.status, cards.cards(board)
-        station = status and (status.occupation or status).station
+        title = ((status.occupation or status).station or "Unnamed station") if status else ""
         if simulation:
             contents["comparison"] = tag("span", simulation.in_words())
             simulation.end_is_shown = banner == FINISHED
         return State(
             banner=banner._asdict(),
-            title=station or "Unnamed station",
+            title=title,
             cards=contents,
             status=status,
             stamp=stamp,
@@ -73,14 +73,15 @@ class LivePage:
             return recent.pack([self._recent.stored_entry(seq)], {})
 
     def _current_record(self) -> tuple[str, packing.Record]:
-        """It is made once for all the browsers that ask."""
+        """It is made again only when something that it depends on has changed."""
         board, more = self._board, self._simulation.three_sigma if self._simulation else {}
         with self._lock:
-            status = board.status
-            progress = status and (status.open_drops, status.occupation)
-            is_retried = not self._recent.is_complete and status and status.uptime
-            sizes = tuple(map(len, more.values()))
-            stamp = str(hash((id(self), board.changes, progress, is_retried, sizes)))
+            causes: list[object] = [id(self), board.changes, *map(len, more.values())]
+            if status := board.status:
+                causes += [status.open_drops, status.occupation]
+                if not self._recent.is_complete:
+                    causes.append(status.uptime)  # so the service is asked again every second
+            stamp = str(hash(tuple(causes)))
             if stamp != self._stamp:
                 self._stamp, self._record = stamp, recent.pack(self._recent.entries(), more)
             return self._stamp, self._record
