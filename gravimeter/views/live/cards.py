@@ -6,7 +6,7 @@ from gravimeter.core.meanings import FLAG_MEANINGS
 from gravimeter.protocol.messages import GroupMessage, Status
 from gravimeter.views.live import wording
 from gravimeter.views.live.board import Board
-from gravimeter.views.text.formatting import counted, figure, group_name, when
+from gravimeter.views.text.formatting import counted, figure, group_name, when, with_uncertainty
 from gravimeter.views.web import markup
 from gravimeter.views.web.markup import Html, tag
 
@@ -39,7 +39,7 @@ def _occupation(status: Status, is_current: bool) -> Iterator[Html]:
     yield _title("Gravity so far" if is_current else "Gravity when last heard")
     progress = status.occupation
     if progress and progress.mean is not None:
-        yield tag("p", wording.value(progress.mean, progress.uncertainty), class_="result")
+        yield tag("p", with_uncertainty(progress.mean, progress.uncertainty), class_="result")
         groups = counted(progress.n_groups, "group")
         yield tag("p", f"From {groups}; ± is the standard uncertainty.")
     else:
@@ -60,7 +60,7 @@ def _last_group(group: GroupMessage | None, status: Status) -> Iterator[Html]:
             "p", f"It is from the occupation before, at {group.station or 'no named station'}."
         )
     if group.mean is not None:
-        yield tag("p", wording.value(group.mean, group.uncertainty), class_="result")
+        yield tag("p", with_uncertainty(group.mean, group.uncertainty), class_="result")
     yield tag("p", f"{group.n_kept} of {group.n} drops kept; scatter {figure(group.scatter)} µGal")
     if group.end:
         yield tag("p", f"Ended {when(group.end)} UTC")

@@ -4,15 +4,9 @@ import math
 
 from gravimeter.core.results import Progress
 from gravimeter.protocol.messages import Status
-from gravimeter.views.text.formatting import counted, duration, figure
+from gravimeter.views.text.formatting import counted, duration, with_uncertainty
 
 Facts = list[tuple[str, str]]
-
-
-def value(mean: float | None, uncertainty: float | None) -> str:
-    if mean is None:
-        return "no value yet"
-    return f"{figure(mean)} ± {figure(uncertainty) if uncertainty else 'unknown'} µGal"
 
 
 def share_of_target(progress: Progress) -> float:
@@ -52,11 +46,13 @@ def result_facts(status: Status) -> Facts:
     progress = status.occupation
     if not progress:
         return _known([("Station", status.station)])
+    mean = progress.mean
+    value = "no value yet" if mean is None else with_uncertainty(mean, progress.uncertainty)
     groups = f", from {counted(progress.n_groups, 'group')}" if progress.n_groups else ""
     return _known(
         [
             ("Station", progress.station),
-            ("Gravity so far", value(progress.mean, progress.uncertainty) + groups),
+            ("Gravity so far", value + groups),
             ("Target", target(progress)),
         ]
     )

@@ -5,8 +5,8 @@
 const BAND_SHARE = 0.6; // the height of a logarithmic band, as a share of the linear half-range
 const USUAL_REACH = 4.5; // upper quartiles of the offsets' sizes; 5.2 σ of normal noise
 const LINEAR_STRETCH = 1.5; // the linear range grows by up to this, if that spares it a band
-const TICK_GAP = 15; // px; the least distance between two labels
-const TICK_SPACING = 45; // px; the usual one
+const TICK_GAP = 16; // px; the least distance between two labels
+const TICK_SPACING = 24; // px; the least one in a run of evenly spaced labels
 const LONG_LABEL = 1e4; // µGal
 const PADDING = 0.04; // of an axis, at each end
 
@@ -103,7 +103,7 @@ class GravityAxis {
     const within = (from, to) => {
       const [first, last] = [Math.max(from, low), Math.min(to, high)];
       const share = (this.place(last) - this.place(first)) / (top - bottom);
-      return roundNumbers(first, last, (share * pixels * 1.5) / TICK_SPACING);
+      return roundNumbers(first, last, (share * pixels) / TICK_SPACING);
     };
     const inBand = (sign) => {
       const [near, far] = sign > 0 ? [low, high] : [-high, -low];
