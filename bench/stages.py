@@ -45,16 +45,16 @@ def errors(settings, stage):
     off, options = STAGES[stage]
     with tempfile.TemporaryDirectory() as cache:
         os.environ["NUMBA_CACHE_DIR"] = cache
-        from gravimeter_kernels import compiler, guards
+        from gravimeter_kernels import guards, stuck
 
         switches = {
-            "far": ("FAR", math.inf),
-            "tightening": ("LARGE_SHARE", math.inf),
-            "runs": ("MOST_RUNS", 0),
-            "stuck": ("_reject_stuck", compiler.inner(lambda values, reasons: None)),
+            "far": (guards, "FAR", math.inf),
+            "tightening": (guards, "LARGE_SHARE", math.inf),
+            "runs": (guards, "MOST_RUNS", 0),
+            "stuck": (stuck, "FEWEST_FOR_STUCK", math.inf),
         }
         for guard in off.split():
-            setattr(guards, *switches[guard])
+            setattr(*switches[guard])
         method = functools.partial(accuracy.product, **options)
         drawn = (
             accuracy.draw(name, settings.drops, settings.groups, settings.seed) for name in FAULTS

@@ -1,27 +1,24 @@
 """Judge the groups of one occupation, each in the light of those before it."""
 
+import zlib
 from typing import NamedTuple
 
-import numpy as np
-
 from gravimeter.core import drops as make
-from gravimeter.core.rejection import rule
 from gravimeter.core.results import REASONS
+from gravimeter.core.rules import rule, summarise_given
 from gravimeter.settings import Rejection
-from gravimeter_kernels.codes import COLUMNS, LAST_REASON, LAST_SCORE, MEAN, Reason
-from gravimeter_kernels.records import (
-    GROUP,
-    REJECTED,
-    Codes,
-    Drops,
-    Floats,
-    Groups,
-    Ints,
-    Rejections,
-)
-from gravimeter_kernels.review import REMEMBERED_GROUPS, review_groups
+from gravimeter_kernels.codes import NONE, Flag
+from gravimeter_kernels.provisional import judge_arrivals
+from gravimeter_kernels.records import REJECTED, Codes, Drops, Floats, Groups, Ints, Rejections
+from gravimeter_kernels.review import list_rejected, review_groups
+from gravimeter_kernels.rule_records import LEVEL, NOISE, PENDING, REMEMBERED_GROUPS, Memory
+from gravimeter_kernels.summary import OWN_FLAGS
 
-FEWEST_FOR_VERDICT = 5  # drops in the open group
+MOST_REFUSALS = (
+    3  # rejections in a row; a healthy A10, with 13 % of bad drops, has more once in 500
+)
+
+_LAYOUT = zlib.crc32(repr((LEVEL.descr, NOISE.descr, REMEMBERED_GROUPS)).encode())
 
 
 class Verdicts(NamedTuple):
@@ -31,7 +28,7 @@ class Verdicts(NamedTuple):
 
 
 class Provisional(NamedTuple):
-    """A drop, judged among those of its group that had arrived by then."""
+    """A drop, judged by the earlier groups and by the drops of its own that had arrived by then."""
 
     verdict: str
     reason: str | None = None
@@ -52,53 +49,76 @@ class Judge:
 
     def forget(self) -> None:
         """Begin another occupation."""
-        self._recent = make.zeros(REMEMBERED_GROUPS, GROUP)
+        self._memory = Memory(make.zeros(REMEMBERED_GROUPS + 1, LEVEL), make.zeros(1, NOISE))
+        self._patience = _Patience()
 
     def snapshot(self) -> bytes:
-        return self._recent.tobytes()
+        return _sealed(self._memory.noise.tobytes() + self._memory.levels.tobytes())
 
     def restore(self, snapshot: bytes) -> None:
-        """A snapshot that this version cannot use leaves the memory as it is."""
-        if len(snapshot) == len(self.snapshot()):
-            self._recent = make.from_bytes(bytearray(snapshot), GROUP)
+        """A snapshot that is damaged, or of another layout, leaves the memory as it is."""
+        body = snapshot[: NOISE.itemsize + (REMEMBERED_GROUPS + 1) * LEVEL.itemsize]
+        if snapshot == _sealed(body):
+            noise, levels = bytearray(body[: NOISE.itemsize]), bytearray(body[NOISE.itemsize :])
+            self._memory = Memory(make.from_bytes(levels, LEVEL), make.from_bytes(noise, NOISE))
 
     def conclude(self, groups: Groups, bounds: Ints, drops: Drops, values: Floats) -> Verdicts:
-        """Judge closed groups in their order. Fill in their statistics, and add to their flags."""
-        scores, reasons, summaries = self._rule.judge(values, bounds, drops["drop"])
-        rejected = make.zeros(int(np.count_nonzero(reasons)), REJECTED)
-        seq = int(groups["seq"][0]) - 1
-        review_groups(
-            groups, bounds, summaries, drops, values, scores, reasons, seq, self._recent, rejected
-        )
-        return Verdicts(scores, reasons, rejected)
+        """Judge closed groups in their order. Set their statistics and the flags of a verdict."""
+        judged = self._rule.apply(bounds, drops, values)
+        count = review_groups(judged, self._rule.is_guarded, self._memory, groups)
+        rejected = make.zeros(count, REJECTED)
+        if count:
+            list_rejected(judged, rejected)
+        return Verdicts(judged.scores, judged.reasons, rejected)
 
     def provisional(
         self, places: Ints, windows: Ints, drops: Drops, values: Floats
     ) -> list[Provisional]:
         """Judge the drop at each of the `places` among the drops in its window (start, stop)."""
-        summaries = self._rule.judge(values, windows, drops["drop"])[2].tolist()
+        judged = self._rule.apply(windows, drops, values, places)
+        judge_arrivals(judged, self._rule.is_guarded, self._memory)
         found = []
-        for i, (start, stop) in enumerate(windows.tolist()):
-            summary = summaries[i * COLUMNS : (i + 1) * COLUMNS]
-            reason = int(summary[LAST_REASON]) if stop else 0
-            verdict = "rejected" if reason else "kept"
-            if stop - start < FEWEST_FOR_VERDICT and reason != Reason.INVALID:
-                verdict, reason = "pending", 0
-            found.append(
-                Provisional(
-                    verdict,
-                    REASONS[reason] or None,
-                    values.item(places.item(i)) if stop else None,
-                    summary[LAST_SCORE],
-                    summary[MEAN],
-                )
-            )
+        for place, summary in zip(places.tolist(), make.rows(judged.summaries), strict=True):
+            if place == NONE:
+                found.append(Provisional("pending"))
+                continue
+            reason = self._patience.allow(summary.reason, drops, place)
+            verdict = "pending" if reason == PENDING else "rejected" if reason else "kept"
+            why = REASONS[reason] if reason > 0 else None
+            found.append(Provisional(verdict, why, values.item(place), summary.score, summary.mean))
         return found
 
 
+class _Patience:
+    """Ends a run of rejections if the instrument measures those drops again.
+
+    Their replacements would else hide a real step for ever, since no drop at the new level stays.
+    """
+
+    def __init__(self) -> None:
+        self._refusals, self._is_repeating, self._last = 0, False, (NONE, NONE)
+
+    def allow(self, reason: int, drops: Drops, place: int) -> int:
+        """The reason, or PENDING in place of one rejection too many."""
+        if not reason:
+            self._refusals, self._is_repeating = 0, False
+        elif reason != PENDING:
+            group, number = drops["group"].item(place), drops["drop"].item(place)
+            if self._refusals and group == self._last[0] and NONE < number <= self._last[1]:
+                self._is_repeating = True
+            self._refusals, self._last = self._refusals + 1, (group, number)
+            if self._is_repeating and self._refusals > MOST_REFUSALS:
+                return PENDING
+        return reason
+
+
+def _sealed(body: bytes) -> bytes:
+    return body + zlib.crc32(body, _LAYOUT).to_bytes(4)
+
+
 def summarise(groups: Groups, bounds: Ints, values: Floats, reasons: Codes) -> None:
-    """Fill in the groups' statistics from verdicts that are given, such as a vendor's."""
-    kept = np.where(reasons, np.nan, values)
-    summaries = rule("three-sigma", 10, 2.0, 1e9).judge(kept, bounds)[2].reshape(-1, COLUMNS)
-    for column, name in enumerate(("mean", "scatter", "precision", "uncertainty", "n_kept")):
-        groups[name] = summaries[:, column]
+    """Set the groups' statistics and own flags from verdicts that are given, such as a vendor's."""
+    summaries = summarise_given(bounds, values, reasons)
+    for name in "mean", "scatter", "precision", "uncertainty", "n_kept":
+        groups[name] = summaries[name]
+    groups["flags"] = groups["flags"] & ~(OWN_FLAGS | Flag.RESCUED) | summaries["flags"]

@@ -1,76 +1,20 @@
-"""The verdict on groups of drops."""
+"""Reduce groups of drops that are given as plain numbers, each group by itself."""
 
 import functools
-import os
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gravimeter import settings
 from gravimeter.core.results import REASONS, flag_names
-from gravimeter.core.scores import as_floats, lof
+from gravimeter.core.rules import NO_DROPS, rule
+from gravimeter.core.scores import as_floats
 from gravimeter.errors import InputError
-from gravimeter_kernels.codes import COLUMNS, FLAGS, LARGEST, N_KEPT, Method
 from gravimeter_kernels.records import Codes, Floats, Ints
-from gravimeter_kernels.verdict import judge_groups
-
-DROPS_PER_TASK = 10_000  # about as long as a thread takes to start
+from gravimeter_kernels.rule_records import Summaries
 
 _REASONS = np.array(REASONS)
-_LOF_2D, _CODE, _empty = Method.LOF_2D.value, np.dtype(np.uint8), np.empty  # slow to look up
-
-
-class Rule(NamedTuple):
-    """Checked rejection settings, as the kernel takes them."""
-
-    method: int
-    k: int
-    threshold: float
-    sigmas: float
-
-    def judge(
-        self, values: Floats, bounds: Ints, numbers: Any = None
-    ) -> tuple[Floats, Codes, Floats]:
-        """Scores and reasons for the drops, and flat summaries, of each `values[start:stop]`.
-
-        `numbers` are the drops' own, for `lof-2d`.
-        """
-        scores, reasons = _empty(len(values)), _empty(len(values), _CODE)
-        summaries = _empty(len(bounds) * COLUMNS)
-        self.fill(values, bounds, numbers, scores, reasons, summaries)
-        return scores, reasons, summaries
-
-    def fill(
-        self,
-        values: Floats,
-        bounds: Ints,
-        numbers: Any,
-        scores: Floats,
-        reasons: Codes,
-        summaries: Floats,
-    ) -> None:
-        """`judge` into given arrays, which threads can share if their groups do not overlap."""
-        if self.method != _LOF_2D:
-            judge_groups(values, bounds, *self, scores, reasons, summaries)
-            return
-        for i, (start, stop) in enumerate(bounds):
-            valid = start + np.flatnonzero(np.abs(values[start:stop]) <= LARGEST)
-            if len(valid) > 1:
-                positions = valid if numbers is None or numbers[valid].min() < 0 else numbers[valid]
-                k = self.k if self.k < len(valid) else len(valid) // 2
-                scores[valid] = lof(values[valid], k, positions)
-            judge_groups(
-                values, bounds[i : i + 1], *self, scores, reasons, summaries[i * COLUMNS :]
-            )
-
-
-@functools.lru_cache(maxsize=256, typed=True)
-def rule(method: str, k: int, threshold: float, sigmas: float) -> Rule:
-    given = {"method": method, "k": k, "threshold": threshold, "sigmas": sigmas}
-    checked = settings.build(given).rejection
-    return Rule(settings.METHODS[method].value, checked.k, checked.threshold, checked.sigmas)
 
 
 class Reduction(NamedTuple):
@@ -103,12 +47,15 @@ class Reduction(NamedTuple):
 class Reductions:
     """The fields of `Reduction` as arrays, with one row a group."""
 
-    def __init__(self, scores: Floats, codes: Codes, summaries: Floats) -> None:
-        self.mean, self.scatter, self.precision, self.uncertainty = summaries[:, :N_KEPT].T
-        self.n_kept: Ints = summaries[:, N_KEPT].astype(np.int64)
+    def __init__(self, scores: Floats, codes: Codes, summaries: Summaries) -> None:
+        self.mean: Floats = summaries["mean"]
+        self.scatter: Floats = summaries["scatter"]
+        self.precision: Floats = summaries["precision"]
+        self.uncertainty: Floats = summaries["uncertainty"]
+        self.n_kept: Ints = summaries["n_kept"]
         self.lof, self.codes = scores, codes
         self.kept: NDArray[np.bool_] = np.logical_not(codes)
-        self._flags = summaries[:, FLAGS]
+        self._flags = summaries["flags"]
 
     @functools.cached_property
     def flags(self) -> NDArray[np.object_]:
@@ -133,10 +80,17 @@ def reduce_group(
     drops = as_floats(values)
     if drops.ndim != 1:
         raise InputError(f"a group has one axis, not shape {drops.shape}; see reduce_groups")
-    scores, codes, summary = rule(method, k, threshold, sigmas).judge(drops, _whole(len(drops)))
-    mean, scatter, precision, uncertainty, n_kept, flags, _, _ = summary.tolist()
+    judged = rule(method, k, threshold, sigmas).apply(_whole(len(drops)), NO_DROPS, drops)
+    mean, scatter, precision, uncertainty, n_kept, flags = judged.summaries.item(0)[:6]
     return Reduction(
-        mean, scatter, precision, uncertainty, int(n_kept), flag_names(flags), scores, codes
+        mean,
+        scatter,
+        precision,
+        uncertainty,
+        n_kept,
+        flag_names(flags),
+        judged.scores,
+        judged.reasons,
     )
 
 
@@ -152,23 +106,9 @@ def reduce_groups(
     if drops.ndim != 2:
         raise InputError(f"expected one row for each group, not shape {drops.shape}")
     bounds = (np.arange(len(drops))[:, None] + (0, 1)) * drops.shape[1]
-    scores, codes = np.empty(drops.shape), np.empty(drops.shape, _CODE)
-    summaries = np.empty((len(drops), COLUMNS))
-    step = DROPS_PER_TASK // max(drops.shape[1], 1) + 1
-    tasks = iter(range(0, len(drops), step))
-
-    def work() -> None:
-        for first in tasks:  # each thread takes the next, so that none waits for a slow one
-            outputs = scores.ravel(), codes.ravel(), summaries[first:].ravel()
-            chosen.fill(drops.ravel(), bounds[first : first + step], None, *outputs)
-
-    helpers = min(os.cpu_count() or 1, len(drops) // step) - 1
-    with ThreadPoolExecutor(max(helpers, 1)) as pool:
-        helping = [pool.submit(work) for _ in range(helpers)]
-        work()
-        for helper in helping:
-            helper.result()
-    return Reductions(scores, codes, summaries)
+    judged = chosen.apply(bounds, NO_DROPS, drops.ravel())
+    scores, codes = judged.scores.reshape(drops.shape), judged.reasons.reshape(drops.shape)
+    return Reductions(scores, codes, judged.summaries)
 
 
 @functools.lru_cache(maxsize=256)

@@ -13,6 +13,7 @@ from gravimeter_kernels.plane import score_points
 from gravimeter_kernels.records import Floats
 
 _ARRAY, _FLOAT = np.ndarray, np.dtype(np.float64)  # looking a name up in numpy takes 0.1 µs
+_PLAIN = {float, int, np.float64, np.ndarray}
 
 
 def lof(values: ArrayLike, k: int = 10, positions: ArrayLike | None = None) -> Floats:
@@ -42,11 +43,18 @@ def as_floats(values: ArrayLike) -> Floats:
     if values is None or getattr(getattr(values, "dtype", None), "kind", "f") in "Mmc":
         raise InputError(f"expected real numbers, not {getattr(values, 'dtype', None)}")
     try:
-        if isinstance(values, np.ma.MaskedArray):
-            values = np.ma.filled(values.astype(float), np.nan)
-        return np.array(values, _FLOAT, order="C", ndmin=1)
+        return np.array(_unmasked(values), _FLOAT, order="C", ndmin=1)
     except (TypeError, ValueError) as error:
         raise InputError(f"expected numbers, in rows of equal length: {error}") from None
+
+
+def _unmasked(values: Any) -> Any:
+    """NaN for what is masked, in numpy's or astropy's masked arrays and in lists of them."""
+    if hasattr(values, "filled") and hasattr(values, "mask"):
+        return np.where(values.mask, np.nan, getattr(values, "unmasked", values))
+    if isinstance(values, list | tuple) and not _PLAIN.issuperset(map(type, values)):
+        return [_unmasked(each) for each in values]
+    return values
 
 
 def _checked_k(k: int, n: int) -> int:

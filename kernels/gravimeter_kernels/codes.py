@@ -7,6 +7,8 @@ LARGEST = 1e100  # beyond this a value is no reading, and its square could overf
 LARGEST_GROUP = 100_000  # drops; a group that never ends is closed here
 MOVED = 500.0  # µGal; a level that changes by more, twice the largest tide, is another place
 FEWEST_DROPS = 20  # the least that Wu, Teng and Wang ask of a group
+# µGal. Gravity at the Earth's surface is 9.76 to 9.84 m/s²; the rest is room for gross outliers.
+LEAST_GRAVITY, GREATEST_GRAVITY = 9.7e8, 9.9e8
 
 
 class Code(IntEnum):
@@ -69,7 +71,3 @@ class Kind(Code):
     SILENCE = 2  # no drop: the open group ends here
     REPLACED = 3  # stored only: a re-measurement took its place
     NEW_RECORD = 4  # no drop: like a silence, and nothing after it repeats or continues the past
-
-
-# Columns of a group's summary. The last two describe its last drop.
-MEAN, SCATTER, PRECISION, UNCERTAINTY, N_KEPT, FLAGS, LAST_REASON, LAST_SCORE, COLUMNS = range(9)

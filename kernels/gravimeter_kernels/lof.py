@@ -8,8 +8,8 @@ included. Sorted arrays are padded at both ends, so that the loops have no edge 
 import numpy as np
 
 from gravimeter_kernels.codes import LARGEST
-from gravimeter_kernels.compiler import entry, inner
-from gravimeter_kernels.ordering import rank
+from gravimeter_kernels.compiler import borrowed, entry, inner
+from gravimeter_kernels.ordering import sort
 from gravimeter_kernels.records import Floats, Ints
 from gravimeter_kernels.workspace import (
     COUNT,
@@ -26,6 +26,7 @@ from gravimeter_kernels.workspace import (
     TOTAL,
     VALUES,
     WEIGHT,
+    keep_alive,
     margin,
     rounded_up,
     width,
@@ -35,7 +36,8 @@ from gravimeter_kernels.workspace import (
 @entry
 def score_groups(values: Floats, n: int, k: int) -> bool:
     """Replace each n values in a row by their scores. Return False if one is no finite reading."""
-    work = np.empty((LOF_ROWS + INT_ROWS, width(n, k)))
+    scratch = np.empty((LOF_ROWS + INT_ROWS, width(n, k)))
+    work, values = borrowed(scratch), borrowed(values)
     index, row = work[LOF_ROWS:].view(np.int64), work[VALUES]
     for start in range(0, len(values), n):
         group, invalid = values[start:], 0
@@ -44,32 +46,25 @@ def score_groups(values: Floats, n: int, k: int) -> bool:
             invalid += not abs(group[i]) <= LARGEST
         if invalid:
             return False
-        score(n, k, False, work, index, group)
+        score(n, k, sort(n, work, index), False, work, index, group)
+    keep_alive(scratch)
     return True
 
 
 @inner
-def score(n: int, k: int, floored: bool, work: Floats, index: Ints, scores: Floats) -> bool:
-    """Score the n > k values in `work[VALUES]`, and leave them sorted in `work[ORDERED]`.
+def score(
+    n: int, k: int, tied: bool, floored: bool, work: Floats, index: Ints, out: Floats
+) -> None:
+    """Score the n > k values that `sort` has just sorted, and of which some may be `tied`.
 
-    Return whether any are equal. With `floored`, no reach distance is less than the readings' last
-    digit, the least gap between them, so that ties give finite scores.
+    With `floored`, no reach distance is less than the readings' last digit, the least gap between
+    them, so that ties give finite scores.
     """
-    pad = margin(k)
-    values, ordered, ranks = work[VALUES], work[ORDERED], index[RANK]
+    pad, ordered, ranks = margin(k), work[ORDERED], index[RANK]
     point, weight, radius = work[POINT][pad:], work[WEIGHT][pad:], work[RADIUS][pad:]
-    rank(values, n, index)
     _pad(work, n, pad)
-    rank_sum = 0
     for i in range(n):
-        point[np.uint64(ranks[i])] = values[i]
-        rank_sum += ranks[i]
-    tied = rank_sum < n * (n - 1) // 2
-    if tied:  # equal values share a rank, and leave the places after it empty
-        for i in range(n - 1):
-            point[i + 1] = max(point[i], point[i + 1])
-    for i in range(n):
-        ordered[i] = point[i]
+        point[i] = ordered[i]
     _find_radii(work[POINT], n, k, pad, radius)
 
     points, digit = n, 0.0
@@ -89,8 +84,7 @@ def score(n: int, k: int, floored: bool, work: Floats, index: Ints, scores: Floa
         total[i] = 1.0 if density[i] == np.inf else total[i] / (count[i] * density[i])
     for i in range(n):
         place = np.uint64(ranks[i])
-        scores[i] = total[np.uint64(index[SLOT][place]) if tied else place]
-    return tied
+        out[i] = total[np.uint64(index[SLOT][place]) if tied else place]
 
 
 @inner

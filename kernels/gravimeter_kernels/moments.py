@@ -1,6 +1,8 @@
 """Sums that several rules need."""
 
-from gravimeter_kernels.compiler import summing
+import numpy as np
+
+from gravimeter_kernels.compiler import inner, summing
 from gravimeter_kernels.records import Floats
 
 
@@ -36,12 +38,32 @@ def sum_of(values: Floats) -> float:
 
 
 @summing
+def sum_of_squares(values: Floats) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i] * values[i]
+    return total
+
+
+@summing
 def correlation(series: Floats) -> float:
     """Lag-1 correlation from successive differences (von Neumann); 0 if negative or unknown."""
     n, later, steps = len(series), series[1:], 0.0
     for i in range(len(later)):
         steps += (later[i] - series[i]) * (later[i] - series[i])
-    spread = lagged_product(series, 0) - sum_of(series) ** 2 / n
+    spread = sum_of_squares(series) - sum_of(series) ** 2 / n
     if n < 4 or not spread > 0:
         return 0.0
     return max(1 - steps / (n - 1) * n / (2 * spread), 0.0)
+
+
+@inner
+def median_of_few(few: Floats) -> float:
+    """The lower median, or 0 of none. Counting is faster than sorting for a dozen values."""
+    median = -np.inf
+    for i in range(len(few)):
+        below = 0
+        for j in range(len(few)):
+            below += few[j] < few[i]
+        median = max(median, few[i]) if 2 * below < len(few) else median
+    return median if len(few) else 0.0

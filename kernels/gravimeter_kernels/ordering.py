@@ -1,4 +1,4 @@
-"""Rank the values of a group. Numba's `argsort` is slower, and takes seconds to compile."""
+"""Sort the values of a group. Numba's `argsort` is slower, and takes seconds to compile."""
 
 import numpy as np
 
@@ -12,19 +12,39 @@ from gravimeter_kernels.workspace import (
     SPARE,
     SUBSET,
     TALLY,
+    VALUES,
     rounded_up,
 )
 
-MOST_COUNTED = 320  # above this a radix sort beats n² vectorised comparisons
+MOST_COUNTED = 320  # values; measured: above this, a radix sort beats n² vectorised comparisons
 
 
 @inner
-def rank(values: Floats, n: int, index: Ints) -> None:
-    """Set `index[RANK, i]` to the number of values below `values[i]`."""
+def sort(n: int, work: Floats, index: Ints) -> bool:
+    """Fill ORDERED and RANK from the first n of VALUES. Return whether any of them are equal."""
+    values, ordered, ranks = work[VALUES], work[ORDERED], index[RANK]
     if n > MOST_COUNTED:
         _rank_by_radix(values, n, index)
-        return
-    ranks, padded = index[RANK], rounded_up(n)
+    else:
+        _rank_by_counting(values, n, ranks)
+    rank_sum = 0
+    for i in range(n):
+        ordered[i] = -np.inf
+        rank_sum += ranks[i]
+    for i in range(n):
+        ordered[np.uint64(ranks[i])] = values[i]
+    tied = rank_sum < n * (n - 1) // 2
+    if tied:  # equal values share a rank, and leave the places after it empty
+        last = -np.inf
+        for i in range(n):
+            ordered[i] = last = max(last, ordered[i])
+    return tied
+
+
+@inner
+def _rank_by_counting(values: Floats, n: int, ranks: Ints) -> None:
+    """A value's rank is the number of values below it."""
+    padded = rounded_up(n)
     for i in range(n, padded):
         values[i] = np.inf
     for i in range(padded):

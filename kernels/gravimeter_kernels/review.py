@@ -1,105 +1,182 @@
-"""Complete judged groups: list their rejected drops, and compare each with the groups before it."""
+"""Review groups that were judged alone, in the light of the earlier groups of their occupation."""
 
 import numpy as np
 
-from gravimeter_kernels.codes import (
-    COLUMNS,
-    FEWEST_DROPS,
-    FLAGS,
-    MEAN,
-    N_KEPT,
-    NONE,
-    PRECISION,
-    SCATTER,
-    UNCERTAINTY,
-    Flag,
-)
+from gravimeter_kernels.codes import FEWEST_DROPS, MOVED, NONE, Flag, Reason
 from gravimeter_kernels.compiler import entry, inner
-from gravimeter_kernels.records import Codes, Drops, Floats, GroupRow, Groups, Ints, Rejections
+from gravimeter_kernels.expectation import (
+    Expectation,
+    excess_scatter,
+    expect,
+    is_at_level,
+    remembered,
+)
+from gravimeter_kernels.levels import LASTING, is_off
+from gravimeter_kernels.noise import learn_noise
+from gravimeter_kernels.readings import is_gravity
+from gravimeter_kernels.records import Codes, Floats, GroupRow, Groups, Ints, Rejections
+from gravimeter_kernels.rescue import NEARLY_ALL, UNLIKE, find_good_drops
+from gravimeter_kernels.rule_records import LAGS, REMEMBERED_GROUPS, Judged, Memory, Summary
+from gravimeter_kernels.summary import OWN_FLAGS, summarise, with_rounding
+from gravimeter_kernels.verdict import gather, is_valid, put_back
 
-REMEMBERED_GROUPS = 12
-NOISY = 2.5  # times the median scatter of recent groups
-OFFSET = 6.0  # times the usual difference between groups
-FEWEST_RECENT = 3
+FEWEST_KEPT = 5  # drops; a smaller group's scatter says too little to be remembered or compared
+FEWEST_RECENT = 3  # groups, before a whole group is called noisy or offset
+NOISY = 2.5  # times the usual scatter; chance does not reach it, even with correlated drops
+CORRELATED = 1.3  # the redundancy of noise whose lag-1 correlation is ±0.36
+FEW_READINGS = (
+    3  # different ones; a group with no more, where the others have many, is not measured
+)
+FAR_FROM_LEVEL = 10.0  # scatters
+
+REVIEWED_FLAGS = OWN_FLAGS | Flag.NOISY | Flag.OFFSET | Flag.RESCUED
+_DOUBTS = Flag.RUN_CUT | Flag.MANY_REJECTED
+VALID, KEPT, SPARE, ROWS = range(4)  # of the scratch memory
 
 
 @entry
-def review_groups(
-    groups: Groups,
-    bounds: Ints,
-    summaries: Floats,
-    tape: Drops,
-    values: Floats,
-    scores: Floats,
-    reasons: Codes,
-    seq: int,
-    recent: Groups,
-    rejected: Rejections,
-) -> int:
-    """Number the groups on from `seq`; group s is remembered in `recent[s % REMEMBERED_GROUPS]`.
+def review_groups(judged: Judged, is_guarded: bool, memory: Memory, groups: Groups) -> int:
+    """Complete the groups in their order, and remember each. Return how many drops they reject.
 
-    Return how many drops were listed in `rejected`.
+    Every method gets the flags. Only guarded-lof has its verdicts and uncertainties reviewed.
     """
-    listed, work = 0, np.empty(REMEMBERED_GROUPS)
-    usable = np.empty(REMEMBERED_GROUPS, np.int64)
+    bounds, longest, rejected = judged.bounds, 2 * LAGS + 2, 0
     for i in range(len(groups)):
-        group, summary = groups[i], summaries[i * COLUMNS :]
-        group.seq, group.n_kept, group.mean = seq + i + 1, int(summary[N_KEPT]), summary[MEAN]
-        group.scatter, group.precision = summary[SCATTER], summary[PRECISION]
-        group.uncertainty = summary[UNCERTAINTY]
-        count = 0
-        for back in range(1, REMEMBERED_GROUPS + 1):  # the newest first
-            usable[count] = (group.seq - back) % REMEMBERED_GROUPS
-            count += 2 * recent[usable[count]].n_kept >= FEWEST_DROPS
-        group.flags |= int(summary[FLAGS])
-        if count >= FEWEST_RECENT and group.n_kept:
-            group.flags |= _compare(group, recent, usable[:count], work)
-        recent[group.seq % REMEMBERED_GROUPS] = group
+        longest = max(longest, bounds[i, 1] - bounds[i, 0] + 1)
+    work, index = np.empty((ROWS, longest)), np.empty((2, longest), np.int64)
+    for i in range(len(groups)):
+        group, summary = groups[i], judged.summaries[i]
+        values = judged.values[bounds[i, 0] : bounds[i, 1]]
+        reasons = judged.reasons[bounds[i, 0] : bounds[i, 1]]
+        levels = remembered(memory.levels)
+        expected = expect(memory, summary.mean, work[SPARE])
+        if len(levels) > 1 and summary.n_kept:
+            if _is_unmeasured(summary, expected, memory.noise[0].n_different):
+                for place in range(len(reasons)):
+                    if is_valid(reasons[place]):
+                        reasons[place] = Reason.INVALID
+                        judged.scores[bounds[i, 0] + place] = np.nan
+                summarise(values[:0], index[0], len(values), work[KEPT], summary)
+            elif is_guarded:
+                _judge_again(values, reasons, expected, work, index, summary)
 
-        for place in range(bounds[i, 0], bounds[i, 1]):
-            if reasons[place]:
-                drop, out = tape[place], rejected[listed]
-                out.drop = place - bounds[i, 0] + 1 if drop.drop == NONE else drop.drop
-                out.gravity, out.corrected = drop.gravity, values[place]
-                out.lof, out.reason = scores[place], reasons[place]
+        is_sound = summary.n_kept >= FEWEST_KEPT
+        is_sound &= not summary.flags & (Flag.NO_SCATTER.value | Flag.TWO_LEVELS.value)
+        if is_sound and is_guarded:
+            kept, neighbours = _residuals(values, reasons, summary.mean, work[KEPT])
+            pooled = learn_noise(memory.noise[0], kept, neighbours, work[SPARE])
+            if pooled > 0:
+                summary.uncertainty = with_rounding(pooled, summary)
+
+        level = levels[-1]
+        level.mean, level.scatter, level.n_kept = summary.mean, summary.scatter, summary.n_kept
+        level.uncertainty, level.start = summary.uncertainty, group.start
+        can_compare = len(levels) > (FEWEST_RECENT if level.n_kept >= FEWEST_DROPS else 1)
+        if can_compare and level.n_kept:
+            is_noisy = (
+                level.n_kept >= FEWEST_KEPT and level.scatter > NOISY * expected.usual.scatter
+            )
+            is_offset = is_off(levels, len(levels) - 1, expected.usual, False)
+            summary.flags |= Flag.NOISY.value * is_noisy | Flag.OFFSET.value * is_offset
+        level.flags = summary.flags
+        if is_sound:
+            _remember(memory, expected, summary.n_different)
+        _complete(group, summary)
+        rejected += len(values) - summary.n_kept
+    return rejected
+
+
+@inner
+def _is_unmeasured(summary: Summary, expected: Expectation, usually_different: int) -> bool:
+    """Whether a group holds nothing but the numbers that mark failed drops."""
+    if is_gravity(expected.level) and not is_gravity(summary.mean):
+        return True
+    if summary.n_different > FEW_READINGS or usually_different <= 3 * FEW_READINGS:
+        return False
+    is_far = abs(summary.mean - expected.level) > FAR_FROM_LEVEL * expected.scatter
+    return summary.n_valid >= FEWEST_KEPT * summary.n_different and (
+        is_far or (summary.n_different == 1 and summary.mean == 0)
+    )
+
+
+@inner
+def _judge_again(
+    values: Floats, reasons: Codes, expected: Expectation, work: Floats, index: Ints, out: Summary
+) -> None:
+    """Replace a doubtful verdict, if the drops that are like the earlier ones can be told."""
+    is_unlike = (
+        out.flags & Flag.TWO_LEVELS.value > 0
+        or abs(excess_scatter(expected, out.n_kept, out.scatter)) > UNLIKE
+        or not is_at_level(expected, out.n_kept, out.mean)
+    )
+    if not is_unlike and not out.flags & _DOUBTS:
+        return
+    valid, own, found = work[VALID], index[0], index[1]
+    n = gather(values, reasons, valid, own)
+    for i in range(n):
+        valid[i] = (
+            np.inf if own[i] == Reason.STUCK else valid[i]
+        )  # near the level or not, it is bad
+    good, is_run = find_good_drops(valid[:n], expected, work[SPARE], found)
+    had_no_fault = good >= NEARLY_ALL * n and not is_run
+    # Only correlated noise passes for a run. In other noise, the run was a small but real step.
+    if not good or not (is_unlike or is_run or (had_no_fault and expected.redundancy > CORRELATED)):
+        return
+    for i in range(n):
+        if found[i] == Reason.KEPT or (own[i] == Reason.KEPT and not had_no_fault):
+            own[i] = found[i]
+        elif had_no_fault and Reason.STEP <= own[i] <= Reason.SHAKING:
+            own[i] = Reason.FAR
+    put_back(own, n, reasons)
+    summarise(valid[:n], own, len(values), work[KEPT], out)
+    out.flags |= Flag.RESCUED.value if is_unlike and not had_no_fault else 0
+
+
+@inner
+def _residuals(values: Floats, reasons: Codes, mean: float, out: Floats) -> tuple[Floats, int]:
+    """The kept drops less their mean, and how many of them directly follow another."""
+    count = neighbours = 0
+    was_kept = False
+    for i in range(len(values)):
+        is_kept = reasons[i] == Reason.KEPT
+        out[np.uint64(count)] = values[i] - mean
+        count, neighbours, was_kept = count + is_kept, neighbours + (is_kept & was_kept), is_kept
+    return out[:count], neighbours
+
+
+@inner
+def _remember(memory: Memory, expected: Expectation, n_different: int) -> None:
+    """Add the level in the last place to the others. After a lasting move, forget those before."""
+    levels, forgotten = memory.levels, 0
+    if abs(levels[-1].mean - expected.level) > MOVED and levels[-2].flags & Flag.OFFSET.value:
+        forgotten = 0 if levels[-1].flags & Flag.OFFSET.value else REMEMBERED_GROUPS - LASTING
+    for i in range(REMEMBERED_GROUPS):
+        levels[i] = levels[i + 1]
+        if i < forgotten:
+            levels[i].n_kept = 0
+        elif forgotten:
+            levels[i].flags = 0
+    if forgotten:
+        memory.noise[0].groups = 0
+    memory.noise[0].n_different = n_different
+
+
+@inner
+def _complete(group: GroupRow, summary: Summary) -> None:
+    group.mean, group.scatter, group.n_kept = summary.mean, summary.scatter, summary.n_kept
+    group.precision, group.uncertainty = summary.precision, summary.uncertainty
+    group.flags = group.flags & ~REVIEWED_FLAGS | summary.flags
+
+
+@entry
+def list_rejected(judged: Judged, rejected: Rejections) -> None:
+    listed = 0
+    for i in range(len(judged.bounds)):
+        start, stop = judged.bounds[i, 0], judged.bounds[i, 1]
+        for place in range(start, stop):
+            if judged.reasons[place]:
+                drop, row = judged.drops[place], rejected[listed]
+                row.drop = place - start + 1 if drop.drop == NONE else drop.drop
+                row.gravity, row.corrected = drop.gravity, judged.values[place]
+                row.lof, row.reason = judged.scores[place], judged.reasons[place]
                 listed += 1
-    return listed
-
-
-@inner
-def _compare(group: GroupRow, recent: Groups, usable: Ints, work: Floats) -> int:
-    count = len(usable)
-    for i in range(count):
-        work[i] = recent[usable[i]].scatter
-    scatter = _ranked(work[:count], count // 2)
-    noisy = group.n_kept >= 5 and group.scatter > NOISY * scatter > 0
-
-    # Differences two groups apart hold a slow signal, but not an A10's two alternating modes.
-    for i in range(count - 2):
-        work[i] = abs(recent[usable[i]].mean - recent[usable[i + 2]].mean)
-    usual = 1.5 * _ranked(work[: count - 2], (count - 2) // 2)
-    for i in range(count):
-        work[i] = recent[usable[i]].uncertainty
-    own = group.uncertainty if group.n_kept >= 5 else scatter
-    noise = (_ranked(work[:count], count // 2) ** 2 + own**2) ** 0.5
-    if usual > 2 * noise:  # a moving signal goes on moving through a pause
-        newest, oldest = recent[usable[0]].start, recent[usable[count - 1]].start
-        pause = abs((group.start - newest) / (newest - oldest)) * (count - 1)
-        usual *= pause if pause > 1 else 1.0
-    # It must be near two of the last six. Three may hold only one of its own mode.
-    for i in range(min(count, 6)):
-        work[i] = abs(recent[usable[i]].mean - group.mean)
-    offset = _ranked(work[: min(count, 6)], int(count > 3)) > OFFSET * max(usual, noise) > 0
-    return Flag.NOISY.value * noisy + Flag.OFFSET.value * offset
-
-
-@inner
-def _ranked(few: Floats, place: int) -> float:
-    """The value that would be at `place` if they were sorted."""
-    answer = -np.inf
-    for value in few:
-        below = 0
-        for other in few:
-            below += other < value
-        answer = max(answer, value) if below <= place else answer
-    return answer

@@ -6,21 +6,22 @@ from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.moments import within
 from gravimeter_kernels.records import Floats
 
-HALF_WIDTH = 1.349  # of the central half of a normal distribution, in σ
-TRIM = 2.5  # σ
-TRIMMED_SCALE = 1.045  # undoes what trimming takes from a normal distribution's σ
-DIGIT_SCALE = 0.53  # the least σ of coarse readings, in digits: the next digit lies within 2σ
+HALF_WIDTH = 1.349  # σ: the width of the central half of a normal distribution
+TRIM = 2.5  # σ, as in Rousseeuw and Leroy's reweighting
+TRIMMED_SCALE = 1.045  # undoes what that trimming takes from a normal distribution's σ
+DIGIT_SCALE = 0.53  # the least σ of coarse readings, in digits: the next digit then lies within 2σ
+FEW_DROPS = 3.0  # tuned: the shortest half of n drops is too short by chance, by about this over n
+MOST_REFINEMENTS = 20  # two or three are usual
+SAME_WIDTH = 1.001  # widths that differ by less are equal but for the rounding of floats
 
 
 @inner
-def centre_and_scale(ordered: Floats) -> tuple[float, float, int]:
+def centre_and_scale(ordered: Floats, digit: float) -> tuple[float, float, int]:
     """Start from the shortest half, refine by trimmed means. Also count the drops that it used."""
-    n = len(ordered)
-    allowance = 1 + 3 / n  # the shortest half of a small group is short by chance
-    floor = DIGIT_SCALE * coarse_digit(ordered)
+    allowance, floor = 1 + FEW_DROPS / len(ordered), DIGIT_SCALE * digit
     centre, scale = _shortest_half(ordered)
     scale, core = max(scale * allowance, floor), 0
-    for _ in range(20):
+    for _ in range(MOST_REFINEMENTS):
         count, mean, scatter = within(ordered, centre, TRIM * allowance * scale)
         if count == core or count < 2:
             break
@@ -36,28 +37,7 @@ def _shortest_half(ordered: Floats) -> tuple[float, float]:
     for i in range(len(upper)):
         shortest = min(shortest, upper[i] - ordered[i])
     for i in range(len(upper)):
-        if upper[i] - ordered[i] <= shortest * 1.001:
+        if upper[i] - ordered[i] <= shortest * SAME_WIDTH:
             highest = (upper[i] + ordered[i]) / 2
             lowest = min(lowest, highest)
     return (lowest + highest) / 2, max(shortest / HALF_WIDTH, (highest - lowest) / 2)
-
-
-@inner
-def coarse_digit(ordered: Floats) -> float:
-    """The last digit of readings so coarse that their median repeats; else 0."""
-    n = len(ordered)
-    low, high = ordered[(n - 1) // 2], ordered[n // 2]
-    if n < 3 or (ordered[(n - 1) // 2 - 1] < low and high < ordered[n // 2 + 1]):
-        return 0.0
-    return max(_step_from(ordered, low), _step_from(ordered, high))
-
-
-@inner
-def _step_from(ordered: Floats, reading: float) -> float:
-    """The gap from a repeated reading to the next, if that is too common to be an outlier."""
-    equal, gap = within(ordered, reading, 0.0)[0], np.inf
-    for i in range(len(ordered)):
-        if ordered[i] != reading:
-            gap = min(gap, abs(ordered[i] - reading))
-    beside = within(ordered, reading, 1.5 * gap)[0] - equal
-    return gap if equal >= 2 and beside >= 2 and 9 * beside > equal else 0.0

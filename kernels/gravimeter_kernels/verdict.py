@@ -1,77 +1,163 @@
-"""Judge groups of drops: score them, apply a method, and summarise what is kept."""
+"""Judge groups of drops, each by itself: score them, apply a method, and summarise what is kept."""
 
 import numpy as np
 
 from gravimeter_kernels import rules
-from gravimeter_kernels.codes import COLUMNS, LARGEST, LAST_REASON, LAST_SCORE, Method, Reason
-from gravimeter_kernels.compiler import entry
+from gravimeter_kernels.codes import LARGEST, Method, Reason
+from gravimeter_kernels.compiler import borrowed, entry, inner
 from gravimeter_kernels.guards import guard
 from gravimeter_kernels.lof import score
-from gravimeter_kernels.records import Codes, Floats, Ints
-from gravimeter_kernels.summary import summarise
-from gravimeter_kernels.workspace import FLOAT_ROWS, INT_ROWS, ORDERED, REASON, SCORE, VALUES, width
+from gravimeter_kernels.ordering import sort
+from gravimeter_kernels.readings import is_gravity, last_digit, list_different, reject_markers
+from gravimeter_kernels.records import Codes, Drops, Floats, Ints, Table
+from gravimeter_kernels.rule_records import GIVEN, RuleRow, Summaries
+from gravimeter_kernels.smooth import keep_smooth_runs
+from gravimeter_kernels.stuck import reject_stuck
+from gravimeter_kernels.summary import allow_for_two_levels, summarise
+from gravimeter_kernels.workspace import (
+    FLOAT_ROWS,
+    INT_ROWS,
+    ORDERED,
+    READINGS,
+    REASON,
+    SCORE,
+    SERIES,
+    SPARE,
+    VALUES,
+    keep_alive,
+    width,
+)
+
+MOST_SEARCHES = 3  # one marker can hide another, so the search is repeated without it
 
 
 @entry
 def judge_groups(
-    values: Floats,
+    chosen: Table[RuleRow],
     bounds: Ints,
-    method: int,
-    k: int,
-    threshold: float,
-    sigmas: float,
+    drops: Drops,
+    values: Floats,
     scores: Floats,
     reasons: Codes,
-    summaries: Floats,
+    summaries: Summaries,
 ) -> None:
-    """Judge `values[start:stop]` for each row of `bounds`; `summaries` holds COLUMNS for each.
+    """Judge `values[start:stop]` for each row of `bounds`, into the last three arrays.
 
-    For LOF_2D, `scores` must come filled in. This is the only caller of the rules, because Numba
-    optimises a callee again for each entry that reaches it.
+    `drops` holds the readings behind the values, or is empty if the values are the readings.
+    All steps are called from here, because Numba optimises a callee again at each level of callers.
     """
-    longest = 0
+    rule, longest = chosen[0], 0
+    is_guarded, is_given = rule.method == Method.GUARDED_LOF, rule.method == GIVEN
     for group in range(len(bounds)):
         longest = max(longest, bounds[group, 1] - bounds[group, 0])
-    work = np.empty((FLOAT_ROWS, width(longest, min(k, longest))))
-    index = np.empty((INT_ROWS, work.shape[1]), np.int64)
-    valid, scored, judged, ordered = work[VALUES], work[SCORE], index[REASON], work[ORDERED]
+    scratch = np.empty((FLOAT_ROWS + INT_ROWS, width(longest, min(rule.k, longest))))
+    work, drops, values = borrowed(scratch), borrowed(drops), borrowed(values)
+    index, scores, reasons = work[FLOAT_ROWS:].view(np.int64), borrowed(scores), borrowed(reasons)
+    valid, ordered, scored, judged = work[VALUES], work[ORDERED], work[SCORE], index[REASON]
 
     for group in range(len(bounds)):
-        start, stop = bounds[group, 0], bounds[group, 1]
-        drops, drop_scores, drop_reasons = values[start:stop], scores[start:], reasons[start:]
-        n = 0
-        for i in range(len(drops)):
-            valid[np.uint64(n)], judged[i] = drops[i], Reason.KEPT
-            n += abs(drops[i]) <= LARGEST
-        scored[0] = 1.0
-        if n > 1:
-            guarded = method == Method.GUARDED_LOF
-            tied = score(n, k if k < n else n // 2, guarded, work, index, scored)
-            if guarded:
-                guard(n, tied, threshold, work, index)
-            elif method == Method.LOF:
-                rules.above_threshold(scored[:n], threshold, judged)
-            elif method == Method.BOX_PLOT:
-                rules.beyond_fences(valid[:n], ordered[:n], judged)
-            elif method == Method.LOF_2D:
-                at = 0
-                for i in range(len(drops)):
-                    scored[at] = drop_scores[i]
-                    at += abs(drops[i]) <= LARGEST
-                rules.above_threshold(scored[:n], threshold, judged)
-            else:
-                repeat = method == Method.SIGMA_CLIP
-                rules.beyond_sigmas(valid[:n], ordered[:n], sigmas, repeat, judged)
+        start, stop, summary = bounds[group, 0], bounds[group, 1], summaries[group]
+        its_values, its_reasons = values[start:stop], reasons[start:stop]
+        readings = work[READINGS][: stop - start]
+        is_corrected = _take_in(drops[start:stop], its_values, is_given, readings, its_reasons)
 
-        summary = summaries[group * COLUMNS :]
-        summarise(n, len(drops) - n, work, index, summary)
-        at = 0
-        for i in range(len(drops)):
-            if abs(drops[i]) <= LARGEST:
-                drop_scores[i], drop_reasons[i] = scored[np.uint64(at)], judged[np.uint64(at)]
-                at += 1
+        n, tied = 0, False
+        for search in range(MOST_SEARCHES + 1):
+            n = gather(readings, its_reasons, valid, judged)
+            tied = sort(n, work, index)
+            summary.n_different, summary.digit = n, 0.0
+            if not n or (not tied and is_gravity(ordered[0]) and is_gravity(ordered[n - 1])):
+                break
+            summary.n_different = different = list_different(n, work, index)
+            if is_given or search == MOST_SEARCHES or not reject_markers(n, different, work, index):
+                summary.digit = last_digit(n, different, work)
+                break
+            put_back(judged, n, its_reasons)
+        if tied and is_guarded:
+            reject_stuck(valid[:n], ordered[n - 1] - ordered[0], judged)
+        if is_corrected:
+            gather(its_values, its_reasons, valid, index[SPARE])
+            tied = sort(n, work, index)
+
+        scored[0] = 1.0
+        if n > 1 and not is_given:
+            score(n, rule.k if rule.k < n else n // 2, tied, is_guarded, work, index, scored)
+            if is_guarded:
+                centre, scale = guard(n, summary.digit, rule.threshold, work, index)
+                keep_smooth_runs(valid[:n], centre, scale, judged)
             else:
-                drop_scores[i], drop_reasons[i] = np.nan, Reason.INVALID
-        if len(drops):
-            summary[LAST_REASON] = drop_reasons[len(drops) - 1]
-            summary[LAST_SCORE] = drop_scores[len(drops) - 1]
+                rules.apply(rule, n, work, judged)
+        summarise(valid[:n], judged, stop - start, work[SERIES], summary)
+        allow_for_two_levels(work, index, summary)
+        if not is_given:
+            _put_scores(scored, n, its_reasons, scores[start:stop])
+            put_back(judged, n, its_reasons)
+        if start <= summary.watched < stop:
+            summary.reason, summary.score = reasons[summary.watched], scores[summary.watched]
+    keep_alive(scratch)
+
+
+@inner
+def _take_in(
+    drops: Drops, values: Floats, is_given: bool, readings: Floats, reasons: Codes
+) -> bool:
+    """Note the readings, and reject the unusable ones. Return whether any has a correction."""
+    for i in range(len(values)):
+        readings[i] = values[i]
+        reason = int(reasons[i]) if is_given else Reason.KEPT.value
+        is_number = abs(values[i]) <= LARGEST
+        reasons[i] = reason if is_number or not is_valid(reason) else Reason.INVALID.value
+    is_corrected = False
+    for i in range(len(drops)):
+        if drops[i].poor and not is_given:
+            reasons[i] = Reason.QUALITY
+        elif drops[i].gravity != values[i] and is_valid(reasons[i]):
+            readings[i], is_corrected = drops[i].gravity, True
+    return is_corrected
+
+
+@inner
+def is_valid(reason: int) -> bool:
+    """Whether a drop takes part in its group's verdict."""
+    return (reason != Reason.INVALID) & (reason != Reason.QUALITY)
+
+
+@inner
+def gather(values: Floats, reasons: Codes, valid: Floats, judged: Ints) -> int:
+    """Copy the values and reasons of the valid drops. Return their number."""
+    n = 0
+    for i in range(len(values)):
+        valid[i], judged[i] = values[i], reasons[i]
+        n += is_valid(reasons[i])
+    if n < len(values):  # apart from the loop above, which is then vectorised
+        n = 0
+        for i in range(len(values)):
+            valid[np.uint64(n)], judged[np.uint64(n)] = values[i], reasons[i]
+            n += is_valid(reasons[i])
+    return n
+
+
+@inner
+def put_back(judged: Ints, n: int, reasons: Codes) -> None:
+    """Give the n drops that `gather` took their new reasons."""
+    if n == len(reasons):
+        for i in range(n):
+            reasons[i] = judged[i]
+        return
+    at = 0
+    for i in range(len(reasons)):
+        if is_valid(reasons[i]):
+            reasons[i] = judged[at]
+            at += 1
+
+
+@inner
+def _put_scores(scored: Floats, n: int, reasons: Codes, scores: Floats) -> None:
+    if n == len(scores):
+        for i in range(n):
+            scores[i] = scored[i]
+        return
+    at = 0
+    for i in range(len(scores)):
+        scores[i] = scored[at] if is_valid(reasons[i]) else np.nan
+        at += is_valid(reasons[i])

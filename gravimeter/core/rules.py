@@ -1,0 +1,101 @@
+"""Apply a rejection method to groups of drops, each by itself."""
+
+import functools
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from gravimeter import settings
+from gravimeter.core import drops as make
+from gravimeter.core.scores import lof
+from gravimeter_kernels.codes import NONE, Method, Reason
+from gravimeter_kernels.records import Codes, Drops, Floats, Ints
+from gravimeter_kernels.rule_records import GIVEN, RULE, SUMMARY, Judged, Summaries
+from gravimeter_kernels.verdict import judge_groups
+
+DROPS_PER_TASK = 10_000  # they take about as long to judge as a thread takes to start
+NO_DROPS = make.blank(0)  # for values that are the readings themselves
+
+_CODE = np.dtype(np.uint8)
+
+
+class Rule:
+    """A method with its checked settings."""
+
+    def __init__(self, method: int, chosen: settings.Rejection) -> None:
+        self.is_guarded, self.is_in_plane = method == Method.GUARDED_LOF, method == Method.LOF_2D
+        self._chosen, self.row = chosen, make.zeros(1, RULE)
+        self.row["method"], self.row["k"] = method, chosen.k
+        self.row["threshold"], self.row["sigmas"] = chosen.threshold, chosen.sigmas
+
+    def apply(
+        self, bounds: Ints, drops: Drops, values: Floats, watched: Ints | None = None
+    ) -> Judged:
+        """Judge `values[start:stop]` for each row of `bounds`, on every core if they are many.
+
+        With `watched`, a place in each, the groups may overlap: see `Summary.watched`.
+        """
+        scores, reasons = np.empty(len(values)), np.empty(len(values), _CODE)
+        summaries = make.zeros(len(bounds), SUMMARY)
+        judged = Judged(bounds, drops, values, scores, reasons, summaries)
+        if watched is not None:
+            summaries["watched"] = watched
+        if self.is_in_plane:
+            for group in range(len(bounds)):
+                self._judge_in_plane(_part(judged, slice(group, group + 1)))
+        elif watched is None and len(values) >= 2 * DROPS_PER_TASK:
+            self._judge_in_threads(judged)
+        else:
+            judge_groups(self.row, *judged)
+        return judged
+
+    def _judge_in_threads(self, judged: Judged) -> None:
+        count = len(judged.bounds)
+        step = DROPS_PER_TASK * count // len(judged.values) + 1
+        tasks = iter(range(0, count, step))
+
+        def work() -> None:
+            for first in tasks:  # each thread takes the next, so that none waits for a slow one
+                judge_groups(self.row, *_part(judged, slice(first, first + step)))
+
+        helpers = min(os.cpu_count() or 1, count // step) - 1
+        with ThreadPoolExecutor(max(helpers, 1)) as pool:
+            helping = [pool.submit(work) for _ in range(helpers)]
+            work()
+            for helper in helping:
+                helper.result()
+
+    def _judge_in_plane(self, judged: Judged) -> None:
+        """Judge one group by `lof-2d`. The kernel finds the valid drops, and sums up afterwards."""
+        judge_groups(self.row, *judged)
+        start, stop = judged.bounds[0]
+        valid = start + np.flatnonzero(judged.reasons[start:stop] == Reason.KEPT)
+        if len(valid) > 1:
+            numbers = judged.drops["drop"][valid] if len(judged.drops) else valid
+            k = self._chosen.k if self._chosen.k < len(valid) else len(valid) // 2
+            scores = lof(judged.values[valid], k, valid if NONE in numbers else numbers)
+            judged.scores[valid] = scores
+            judged.reasons[valid[scores > self._chosen.threshold]] = Reason.LOF
+            judge_groups(_AS_GIVEN.row, *judged)
+
+
+_AS_GIVEN = Rule(GIVEN, settings.Rejection())
+
+
+def _part(judged: Judged, groups: slice) -> Judged:
+    return judged._replace(bounds=judged.bounds[groups], summaries=judged.summaries[groups])
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def rule(method: str, k: int, threshold: float, sigmas: float) -> Rule:
+    given = {"method": method, "k": k, "threshold": threshold, "sigmas": sigmas}
+    checked = settings.build(given).rejection
+    return Rule(settings.METHODS[method].value, checked)
+
+
+def summarise_given(bounds: Ints, values: Floats, reasons: Codes) -> Summaries:
+    """The statistics of groups whose verdicts are given."""
+    summaries, scores = make.zeros(len(bounds), SUMMARY), np.empty(len(values))
+    judge_groups(_AS_GIVEN.row, bounds, NO_DROPS, values, scores, reasons.astype(_CODE), summaries)
+    return summaries

@@ -1,0 +1,97 @@
+"""What the remembered groups lead one to expect of the next drops."""
+
+import math
+from typing import NamedTuple
+
+from gravimeter_kernels.codes import Flag
+from gravimeter_kernels.compiler import inner
+from gravimeter_kernels.levels import Usual, limit_for, usual_around
+from gravimeter_kernels.moments import median_of_few
+from gravimeter_kernels.noise import neighbour_correlation
+from gravimeter_kernels.records import Floats
+from gravimeter_kernels.rule_records import REMEMBERED_GROUPS, Levels, Memory
+
+# Drops are at the level if they lie within this share of the distance to the group's own mean. The
+# larger share holds while too few groups are remembered to show how the level moves.
+FAR_NEARER, NEARER = 0.2, 0.5
+LATEST = 3  # groups; where the scatter swells, theirs is the better guide
+
+
+class Expectation(NamedTuple):
+    usual: Usual
+    level: float
+    """The mean of the last group that was not flagged `offset`."""
+    other_level: float
+    """That of the one before it, which may be of another laser mode."""
+    slack: float
+    """A mean this near to either is at the level, however small its uncertainty."""
+    scatter: float
+    correlation: float
+    """Of one drop with the next."""
+    factor: float
+    redundancy: float
+    """The last two are as in `Noise`, but at least 1."""
+
+
+@inner
+def remembered(levels: Levels) -> Levels:
+    """The places in use, and the one for the next group."""
+    first = 0
+    while first < REMEMBERED_GROUPS and not levels[first].n_kept:
+        first += 1
+    return levels[first:]
+
+
+@inner
+def expect(memory: Memory, found: float, work: Floats) -> Expectation:
+    """It means nothing while no group is remembered.
+
+    `found` is the mean that the next group has by its own verdict, or NaN while it is open.
+    """
+    levels, noise = remembered(memory.levels), memory.noise[0]
+    count = len(levels) - 1
+    usual = usual_around(levels[:count], count, work)
+    level = other_level = levels[0].mean
+    for i in range(count):
+        if not levels[i].flags & Flag.OFFSET.value:
+            level, other_level = levels[i].mean, level
+    distance = min(abs(found - level), abs(found - other_level))
+    if math.isnan(found) and levels[count - 1].flags & Flag.OFFSET.value:
+        other_level = levels[count - 1].mean  # it may be the first of a new level
+    latest = min(count, LATEST)
+    for i in range(latest):
+        work[i] = levels[count - 1 - i].scatter
+    return Expectation(
+        usual,
+        level,
+        other_level,
+        0.0 if math.isnan(found) else (FAR_NEARER if count >= LATEST else NEARER) * distance,
+        max(usual.scatter, median_of_few(work[:latest])),
+        neighbour_correlation(noise),
+        max(noise.factor, 1.0),
+        max(noise.redundancy, 1.0),
+    )
+
+
+@inner
+def nearest_level(expected: Expectation, value: float) -> float:
+    is_nearer = abs(value - expected.level) <= abs(value - expected.other_level)
+    return expected.level if is_nearer else expected.other_level
+
+
+@inner
+def level_limit(expected: Expectation, n: int) -> float:
+    """How far the mean of n good drops may lie from the nearest level."""
+    uncertainty = expected.scatter * math.sqrt(min(expected.factor / n, 1.0))
+    return max(limit_for(expected.usual, uncertainty, n), expected.slack)
+
+
+@inner
+def is_at_level(expected: Expectation, n: int, mean: float) -> bool:
+    return abs(mean - nearest_level(expected, mean)) <= level_limit(expected, n)
+
+
+@inner
+def excess_scatter(expected: Expectation, n: int, scatter: float) -> float:
+    """By how many σ the scatter of n drops exceeds the expected one."""
+    return (scatter / expected.scatter - 1) * math.sqrt(2 * n / expected.redundancy)
