@@ -34,7 +34,7 @@ def swinging(rng, n):
 
 
 def drifting(rng, n):
-    return white(rng, n) + np.linspace(-0.5, 0.5, n) * rng.uniform(1, 5) * _sign(rng)
+    return white(rng, n) + np.linspace(-0.5, 0.5, n) * rng.uniform(1, 5) * sign(rng)
 
 
 def heavy_tailed(rng, n):
@@ -47,58 +47,58 @@ def microseism(rng, n):
 
 
 def spikes(rng, x, good):
-    at = _pick(rng, good, max(1, int(len(x) * rng.uniform(0.02, 0.1))))
-    x[at] += rng.uniform(6, 20, len(at)) * _sign(rng, len(at))
+    at = pick(rng, good, max(1, int(len(x) * rng.uniform(0.02, 0.1))))
+    x[at] += rng.uniform(6, 20, len(at)) * sign(rng, len(at))
 
 
 def masked(rng, x, good):
     """Two huge jumps hide five spikes."""
-    at = _pick(rng, good, 7)
-    x[at] += np.r_[rng.uniform(50, 5000, 2), rng.uniform(10, 20, 5)] * _sign(rng, 7)
+    at = pick(rng, good, 7)
+    x[at] += np.r_[rng.uniform(50, 5000, 2), rng.uniform(10, 20, 5)] * sign(rng, 7)
 
 
 def one_sided(rng, x, good):
-    at = _pick(rng, good, int(len(x) * rng.uniform(0.1, 0.25)))
-    x[at] += rng.uniform(5, 10, len(at)) * _sign(rng)
+    at = pick(rng, good, int(len(x) * rng.uniform(0.1, 0.25)))
+    x[at] += rng.uniform(5, 10, len(at)) * sign(rng)
 
 
 def gross_low(rng, x, good):
     """As on a struggling A10."""
-    at = _pick(rng, good, int(len(x) * rng.uniform(0.04, 0.25)))
+    at = pick(rng, good, int(len(x) * rng.uniform(0.04, 0.25)))
     x[at] -= np.clip(10 ** rng.normal(4, 1, len(at)), 8, 1e5)
 
 
 def burst(rng, x, good, shortest=0.12, longest=0.4):
-    x[_run(rng, good, shortest, longest)] += _sign(rng) * 5 * 100 ** rng.uniform()
+    x[pick_run(rng, good, shortest, longest)] += sign(rng) * 5 * 100 ** rng.uniform()
 
 
 def small_step(rng, x, good):
-    x[_run(rng, good, 0.15, 0.35)] += _sign(rng) * rng.uniform(2.5, 4)
+    x[pick_run(rng, good, 0.15, 0.35)] += sign(rng) * rng.uniform(2.5, 4)
 
 
 def earthquake(rng, x, good, shortest=0.25, longest=0.6):
-    run = _run(rng, good, shortest, longest)
+    run = pick_run(rng, good, shortest, longest)
     x[run] *= np.geomspace(rng.uniform(10, 100), 2, len(run))
 
 
 def stuck(rng, x, good):
     """The instrument repeats its last reading."""
-    run = _run(rng, good, 0.2, 0.6)
+    run = pick_run(rng, good, 0.2, 0.6)
     x[run] = x[run[0]]
     good[run[0]] = True
 
 
-def _sign(rng, count=None):
+def sign(rng, count=None):
     return rng.choice([-1, 1], count)
 
 
-def _pick(rng, good, count):
+def pick(rng, good, count):
     at = rng.choice(np.flatnonzero(good), count, replace=False)
     good[at] = False
     return at
 
 
-def _run(rng, good, shortest, longest):
+def pick_run(rng, good, shortest, longest):
     length = int(len(good) * rng.uniform(shortest, longest))
     run = rng.integers(len(good) - length + 1) + np.arange(length)
     good[run] = False
