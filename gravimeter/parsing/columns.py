@@ -132,7 +132,7 @@ def _spare_time_roles(roles: Collection[str]) -> set[str]:
     dates = [{"date"}, {"year", "month", "day"}, {"year", "doy"}, {"year", "day"}]
     date = next((way for way in dates if way <= {*roles}), set())
     clocks = [{"time"}, {*CLOCK_ROLES[1:]}, {"hour", "minute", "second"}, {"hour", "minute"}]
-    clocks += [{"hour"}, {"minute"}, {"second"}] if date else []
+    clocks += [{"hour"}, {"second"}] if date else []
     clock = next((way for way in clocks if way <= {*roles}), set())
     return {*DATE_ROLES, *CLOCK_ROLES} - date - clock
 

@@ -115,4 +115,4 @@ def doubt(values: Sequence[float]) -> str | None:
         return f"the values are taken as µGal, but look like Earth's gravity in {unit}: set --unit"
     if 2 * sum(value > 1.1 * EARTH[1] for value in usable) > len(usable):
         return "the values are far above Earth's gravity: check --unit, and their decimal mark"
-    return None
+    return None if unit else too_quiet(values)

@@ -25,6 +25,7 @@ from gravimeter_kernels.records import Drops, Floats
 # the row reader's own functions then read each different cell once.
 _NUMBER, _TEXT = pa.float64(), pa.dictionary(pa.int32(), pa.string())
 _NUMERIC = ("gravity", "pressure", *MOST)
+EXAMPLES = 9  # cells that show a column's type
 _NO_TICKS = -(2**63)
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d(?::\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(?::?\d\d)?)?")
 
@@ -39,7 +40,7 @@ class BulkReader:
     ) -> None:
         self._rows, self._extras, self._sample = rows, extras, sample
         point = "," if rows.decimal_comma else "."
-        self._plain_number = re.compile(rf" *-?\d+([{point}]\d*)?([eE][+-]?\d+)? *")
+        self._plain_number = re.compile(rf"(?i) *-?(\d+([{point}]\d*)?(e[+-]?\d+)?|nan) *")
         numeric = [rows.roles.get(role) for role in _NUMERIC]
         wishes = [(place, self._as_number(place)) for place in numeric if place is not None]
         wishes += [(rows.roles["group"], _TEXT)] if rows.labels is not None else []
@@ -67,17 +68,17 @@ class BulkReader:
             ),
         }
 
-    def _example(self, place: int) -> str:
-        cells = [row[place] for row in self._sample[:9] if row[place].strip() not in MISSING]
-        return max(cells, key=len, default="")
+    def _examples(self, place: int) -> list[str]:
+        cells = [row[place] for row in self._sample[:: len(self._sample) // EXAMPLES + 1]]
+        return [cell for cell in cells if cell not in MISSING]
 
     def _as_number(self, place: int) -> Any:
-        return _NUMBER if self._plain_number.fullmatch(self._example(place)) else _TEXT
+        return _NUMBER if all(map(self._plain_number.fullmatch, self._examples(place))) else _TEXT
 
     def _as_time(self, part: Part) -> Any:
         if len(part.places) > 1:
             return _TEXT
-        if not (iso := _ISO.fullmatch(self._example(part.places[0]))):
+        if not (iso := _ISO.fullmatch(max(self._examples(part.places[0]), key=len, default=""))):
             return self._as_number(part.places[0]) if part.meaning else _TEXT
         date, fraction, zone = iso.groups("")
         unit = "ns" if len(fraction) > len(".123456") else "us"

@@ -24,6 +24,7 @@ from gravimeter.settings import Input
 PACE = 0.04  # s between polls. At half of that, an idle service takes 1 % of a core
 WATCHED = 4  # files, and as many folders, that each poll looks at: those that changed last
 SEARCH_SHARE = 1 / 500  # of the time, that goes into looking through the whole folder
+SEARCH_PAUSE = 30.0  # s at most between two such searches
 GRACE = 1.0  # s that a file may be missing or locked while it is written anew
 
 
@@ -77,7 +78,8 @@ class Follower:
         self._news: deque[tuple[str, News]] = deque()
         self._folders: dict[Path, Stamp] = {}
         self._next_search = self._fine_until = 0.0
-        self._origin = Origin()
+        # After a restart it is unknown, until the current file has been read again.
+        self._origin = Origin() if self._position.current is None else None
         self.problem: str | None = None
         """Why nothing can be read now."""
 
@@ -88,8 +90,11 @@ class Follower:
 
     def poll(self) -> list[Followed]:
         if not self._news:
-            self._look()
-            self._update_problem()
+            try:
+                self._look()
+                self._update_problem()
+            except OSError as error:
+                self.problem = f"{self._root}: {error.strerror or error}"
         if not self._news:
             return []
         name, news = self._news.popleft()
@@ -98,6 +103,8 @@ class Follower:
         if len(batch.drops) or name == position.current:
             position.current, self._origin = name, batch.origin
         position.watched[name] = news.taken
+        if self._origin is None:
+            return []
         text = msgspec.json.encode(position).decode()
         batch = batch._replace(origin=self._origin)
         return [Followed(batch, list(batch.lines), news.bad, news.notes, begins, text)]
@@ -131,7 +138,7 @@ class Follower:
         taken = position.watched.get(name, Taken())
         if name not in position.watched and _key(name) in _keys(position.finished):
             taken = self._all_finished()
-        request = self._request._replace(path=path, before=self._origin)
+        request = self._request._replace(path=path, before=self._origin or Origin())
         file = self._watched[name] = GrowingFile(request, taken, self._with_first_drop)
         if not self._read(name, file) and self._due and not (file.is_behind or file.taken.count):
             self._read(name, file, is_complete=True)  # it is too short to be sure of, and stays so
@@ -153,11 +160,11 @@ class Follower:
 
     def _retire(self) -> None:
         """Make room for another file."""
-        position = self._position
-        others = [name for name in self._watched if name != position.current]
         if len(self._watched) < WATCHED:
             return
-        name = min(others, key=lambda name: self._watched[name].stamp or (0,))
+        position = self._position
+        others = [name for name in self._watched if name != position.current]
+        name = min(others, key=lambda name: _changed_at(self._watched[name].stamp))
         file = self._watched.pop(name)
         position.watched.pop(name, None)
         if not file.taken.count:
@@ -165,7 +172,7 @@ class Follower:
             return
         keys = {_key(name), *(file.taken.opening or ())[:1]} - _keys(position.finished)
         position.finished += "".join(f"{key:08x}" for key in keys)
-        position.finished_at = max(position.finished_at, (file.stamp or (0,))[0])
+        position.finished_at = max(position.finished_at, _changed_at(file.stamp))
         position.finished_until = max(position.finished_until, *file.taken.period or (0,))
 
     def _is_time_to_search(self) -> bool:
@@ -181,7 +188,7 @@ class Follower:
         found = folders.listing(self._root) if is_folder else None
         files = found.files if found else [self._root] * self._root.exists()
         stamps = {folder: stamp_of(folder) for folder in found.folders} if found else {}
-        newest = sorted(stamps, key=lambda folder: stamps[folder] or (0,))[-WATCHED:]
+        newest = sorted(stamps, key=lambda folder: _changed_at(stamps[folder]))[-WATCHED:]
         awaited = [self._root] if is_folder or not files else []
         # A folder that is new among these is searched once more, lest it changed meanwhile.
         self._folders = {folder: before.get(folder) for folder in awaited + newest}
@@ -192,19 +199,20 @@ class Follower:
             if name in self._watched or name in position.watched:
                 return name not in self._watched
             if _key(name) in finished:
-                return (stamp_of(path) or (0,))[0] > position.finished_at
+                return _changed_at(stamp_of(path)) > position.finished_at
             return path not in self._passed or stamp_of(path) != self._passed[path]
 
-        # After a restart, the files that were being read come first.
-        due = sorted(
-            filter(is_due, files), key=lambda path: self._name(path) not in position.watched
-        )
-        self._due.extend(due)
+        def turn(path: Path) -> tuple[bool, bool]:
+            """After a restart, the files that were being read come first."""
+            name = self._name(path)
+            return name != position.current, name not in position.watched
+
+        self._due.extend(sorted(filter(is_due, files), key=turn))
         now = time.monotonic()
-        self._next_search = now + min((now - started) / SEARCH_SHARE, 30.0)
+        self._next_search = now + min((now - started) / SEARCH_SHARE, SEARCH_PAUSE)
 
     def _update_problem(self) -> None:
-        newest = max(self._watched.values(), key=lambda file: file.stamp or (0,), default=None)
+        newest = max(self._watched.values(), key=lambda file: _changed_at(file.stamp), default=None)
         if newest is None and not self._root.exists():
             self.problem = f"{self._root}: there is no such file or folder"
         elif newest is None or newest.problem is None:
@@ -212,6 +220,10 @@ class Follower:
             self._fine_until = time.monotonic() + GRACE * bool(newest and newest.taken.count)
         elif time.monotonic() >= self._fine_until:
             self.problem = newest.problem
+
+
+def _changed_at(stamp: Stamp) -> int:
+    return stamp[0] if stamp else 0
 
 
 def _printable(name: str) -> str:

@@ -57,7 +57,8 @@ class GrowingFile:
         self.stamp: Stamp = None
         self.problem: str | None = None
         self.is_behind = True
-        self.origin = request.before
+        self._origin = request.before
+        self._told: Origin | None = None
         self._sieve, self._said = Sieve(taken), set[str]()
         self._companion = _companion_of(self.path)
         self._companion_stamp: Stamp = None
@@ -123,7 +124,7 @@ class GrowingFile:
                 raise InputError("a packed file cannot be followed: unpack it, or replay it")
             # While it is short, each new row can change what is inferred, so it is all read again.
             self._is_short = not (self.is_behind or text.is_enough(blocks))
-            request = self._request._replace(source=self._source, before=self.origin)
+            request = self._request._replace(source=self._source, before=self._origin)
             self._reader, body = text.start(blocks, request)
             blocks = list(body)
         batches = [batch for block in blocks for batch in self._reader.read(block)]
@@ -151,6 +152,7 @@ class GrowingFile:
             self._sieve = Sieve(taken)
             self._reported = taken.line
         sieve = self._sieve
+        self._take_origin(batch.origin)
         for start in range(sieve.count_old(times, marks), len(marks), PAGE):
             page = slice(start, start + PAGE)
             begins, sieve.begins_record = sieve.begins_record, False
@@ -158,16 +160,15 @@ class GrowingFile:
                 self._reported = 0
             sieve.take(times[page], marks[page])
             terms = {name: term[page] for name, term in batch.terms.items()}
-            origin = self._origin_of(batch)
-            new = Batch(batch.drops[page], origin, terms, lines=batch.lines[page])
+            self._told = self._origin
+            new = Batch(batch.drops[page], self._origin, terms, lines=batch.lines[page])
             yield News(new, [], self._notes(), begins, sieve.taken)
 
-    def _origin_of(self, batch: Batch) -> Origin:
+    def _take_origin(self, new: Origin) -> None:
         """A report that is being written anew is empty for a moment."""
-        old, new = self.origin, batch.origin
-        is_emptied = new.key and new.key == old.key and old.station and not new.station
-        self.origin = old if is_emptied else new
-        return self.origin
+        old = self._origin
+        if not (new.key and new.key == old.key and old.station and not new.station):
+            self._origin = new
 
     def _notes(self) -> list[str]:
         lacking = self._reader.lacking() if self._reader else {}
@@ -180,7 +181,7 @@ class GrowingFile:
         return [f"{self.path}: {note}" for note in new]
 
     def _remarks(self, batches: list[Batch], last_line: int) -> News | None:
-        """Bad lines, and a report that came after the drops, need no drops to go with them."""
+        """Bad lines need no drops to go with them, nor does a report that came after the drops."""
         bad = [
             (line, reason) for number, line, reason in self._source.bad if number > self._reported
         ]
@@ -189,12 +190,11 @@ class GrowingFile:
             self._sieve.taken = replace(self.taken, line=last_line)
         if not self._sieve.is_catching_up and last_line >= self._reported:
             self._reported = 0
-        before = self.origin
-        if batches and batches[-1].origin.key:
-            self._origin_of(batches[-1])
-        if not bad and self.origin == before:
+        has_caught_up = batches and not self._sieve.is_catching_up
+        if not bad and (self._origin == self._told or not has_caught_up):
             return None
-        return News(Batch(make.blank(0), self.origin), bad, [], False, self.taken)
+        self._told = self._origin
+        return News(Batch(make.blank(0), self._origin), bad, [], False, self.taken)
 
 
 def _companion_of(path: Path) -> Path | None:

@@ -54,8 +54,10 @@ def interpret(
     if rows.in_hpa != rows.in_hpa:
         source.note(f"{quoted(headers[roles['pressure']])} is not used: its unit is unknown")
     numeric = [roles[role] for role in ("gravity", "pressure") if role in roles]
-    rows.decimal_comma = has_decimal_comma(
-        [row[i].strip() for row in layout.sample for i in numeric]
+    cells = [row[place].strip() for row in layout.sample for place in numeric]
+    # Failed drops, such as 0, show no decimal mark. Semicolons mostly go with decimal commas.
+    rows.decimal_comma = has_decimal_comma(cells) or (
+        layout.separator == ";" and not any("." in cell or "," in cell for cell in cells)
     )
     if "group" in roles and _holds_words(layout, roles["group"]):
         rows.labels = {}

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import re
 import statistics
 from collections import Counter
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ DAY_COUNTS = {
 FIRST_DIGITAL_RECORD = 6.3e8  # 1990. Since then, the three counts of days do not overlap
 LONGEST_STEP = 0.2  # days between drops; a stopwatch's seconds go up by more
 MOST_DAMAGED = 0.05  # of a sample's cells; so many prove nothing
+_YYMMDDHHMM = re.compile(r"\d\d(0[1-9]|1[0-2])[0-3]\d([01]\d|2[0-3])[0-5]\d")
 FEW = 15  # rows, whose middle one shows what a column holds
 
 
@@ -39,21 +41,20 @@ def settle(
         roles["time"] = roles.pop("date")
     counts = time_columns.headed_counts(headers, roles)
     counts |= {"time": request.options.time_format} if request.options.time_format else {}
-    if "date" in roles and "date" not in counts and (cells := _bare(sample, roles["date"])):
-        counts |= _date_count(cells)
-    date = time_columns.date_parts(roles, counts, clock)
-    if date and any(seconds % DAY for seconds in _seconds(date, sample)):  # it is a whole time
-        _drop(roles, CLOCK_ROLES)
-    if "time" not in roles:
-        return counts
-    cells = _bare(sample, roles["time"])
-    if cells and "time" not in counts and (name := _dated_count(cells)):
+    cells = _bare(sample, roles["time"]) if "time" in roles and "time" not in counts else []
+    if cells and (name := _dated_count(cells)):
         counts["time"] = name
         if name in DAY_COUNTS:
             request.source.note(f"its times are read as {DAY_COUNTS[name]}")
     alone = _seconds(time_columns.clock_parts(roles, counts, clock, has_date=False), sample)
     if alone and statistics.median_low(alone) >= EARLIEST:
         _drop(roles, DATE_ROLES)
+        return counts
+    if "date" in roles and "date" not in counts and (dates := _bare(sample, roles["date"])):
+        counts |= _date_count(dates)
+    date = time_columns.date_parts(roles, counts, clock)
+    if any(seconds % DAY for seconds in _seconds(date, sample)):  # it holds the whole time
+        _drop(roles, CLOCK_ROLES)
     elif cells and "time" not in counts:
         counts["time"] = _undated_count(cells, has_date=bool(date))
     return counts
@@ -139,6 +140,9 @@ def _dated_count(cells: list[str]) -> str | None:
     if time_columns.is_calendar(cell):
         return None
     if number(cell, decimal_comma=True) >= EARLIEST:
+        # So many Unix times cannot all look like a calendar's by chance.
+        if len(set(cells)) > 60 and all(map(_YYMMDDHHMM.fullmatch, cells)):
+            raise InputError(f"write its times, such as {cell}, with all four digits of the year")
         try:
             is_unix = not math.isnan(time_columns.counted(COUNTS["unix"], cell)[0])
         except ValueError:
@@ -156,8 +160,8 @@ def _undated_count(cells: list[str], has_date: bool) -> str:
     is_valid = sum(not each < count.high for each in seconds) <= stray
     has_six = sum(bool(time_columns.SIX_DIGITS.fullmatch(cell)) for cell in cells) > stray
     may_be_hhmm = sum(value > 2400 for value in numbers) <= stray
-    is_steadier = _steady_steps(seconds) > _steady_steps(numbers) and not may_be_hhmm
-    if is_valid and (is_steadier or (has_date and has_six)):
+    gain = _steady_steps(seconds) - _steady_steps(numbers)
+    if is_valid and ((gain > 0 and not may_be_hhmm) or (gain >= 0 and has_date and has_six)):
         return "hhmmss"
     if has_date and any(numbers):
         raise InputError(time_columns.what_is(_middle(cells)))

@@ -58,19 +58,28 @@ def _plain_column(cells: Any) -> Any:
     return [*cells.values()] if isinstance(cells, Mapping) else cells
 
 
+def _writable(column: Any) -> Any:
+    """A missing number is a failed drop, not a bad row. Arrow on Windows knows no time zones."""
+    import pyarrow as pa
+    import pyarrow.compute
+
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        in_utc = column.cast(pa.timestamp(column.type.unit)).cast(pa.string())
+        return pa.compute.binary_join_element_wise(in_utc, "Z", "")
+    if column.null_count and (
+        pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+    ):
+        return column.cast(pa.float64(), safe=False).fill_null(np.nan)
+    return column
+
+
 def as_csv(data: Any) -> io.BytesIO:
     """As a file, so that columns, units and times follow the one set of rules for tables."""
     import pyarrow as pa
     import pyarrow.csv
 
     table = as_arrow(data)
-    columns = [
-        column.cast(pa.float64(), safe=False).fill_null(np.nan)
-        if column.null_count
-        and (pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
-        else column
-        for column in table.columns
-    ]
+    columns = [*map(_writable, table.columns)]
     names = ["index" if name.startswith("__index_level") else name for name in table.column_names]
     file = io.BytesIO()
     try:

@@ -61,18 +61,18 @@ def start(head: list[Block], request: Request) -> tuple[BlockReader, Iterator[Bl
     micro_g.refuse_summaries(data, path)
     clock = Clock(options.time_zone, options.date_order, request.needs_time, refuse)
     clock.evidence = data
-    found = continuous.tsoft(data) or continuous.ggp(data) or _as_its_vendor_writes(data, request)
-    if not found:
-        lines = [line.text for line in itertools.islice(layouts.filled_lines(data), 200)]
-        if name := capture.format_of(lines):
-            return capture.Capture(name, lines, request, clock), iter(head)
-        is_wanted = functools.partial(infer_columns.names_gravity, options)
-        layout = layouts.find(data, options.separator, is_wanted)
-        return Table(layout, _vendor(layout.headers, request), request, clock), _from(head, layout)
-    return Table(*found, request, clock), _from(head, found[0])
+    known = continuous.tsoft(data) or continuous.ggp(data) or _as_its_vendor_writes(data, request)
+    if known:
+        return Table(*known, request, clock), _rows_in(head, known[0])
+    lines = [line.text for line in itertools.islice(layouts.filled_lines(data), layouts.LINES)]
+    if name := capture.format_of(lines):
+        return capture.Capture(name, lines, request, clock), iter(head)
+    is_wanted = functools.partial(infer_columns.names_gravity, options)
+    layout = layouts.find(data, options.separator, is_wanted)
+    return Table(layout, _vendor(layout.headers, request), request, clock), _rows_in(head, layout)
 
 
-def _from(head: list[Block], layout: Layout) -> Iterator[Block]:
+def _rows_in(head: list[Block], layout: Layout) -> Iterator[Block]:
     skip = layout.start
     for block in head:
         if skip < len(block.data):

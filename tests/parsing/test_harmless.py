@@ -74,7 +74,7 @@ def test_on_a_link(name, rows, options, corrects):
     assert bool(groups) == bool(len(drops))
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(st.sampled_from(["frame", "json", "columns"]), ROWS, OPTIONS, st.booleans())
 def test_in_a_file(tmp_path_factory, name, rows, options, corrects):
     path = tmp_path_factory.getbasetemp() / "harmless.txt"

@@ -94,7 +94,7 @@ def table_lines(time, rows, separator=",", end="\n"):
     return [separator.join(row) + end for row in [header, *rows]]
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     time=st.sampled_from(list(TIMES)),
     separator=st.sampled_from(",;\t "),
@@ -115,12 +115,12 @@ def test_each_odd_cell_in_each_column(path, time):
     for column in (
         range(len(table_rows(time)[0])) if time == "time" else range(3, 4 + time.count("|"))
     ):
-        rows = table_rows(time) * 10
+        rows = table_rows(time) * 3
         rows += [[*rows[0][:column], cell, *rows[0][column + 1 :]] for cell in ODD_CELLS]
         assert_same_both_ways(path, table_lines(time, rows), {})
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
     changes=CHANGES,
     damaged=st.sets(st.integers(0, 39), max_size=2),

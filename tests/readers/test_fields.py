@@ -77,11 +77,13 @@ def test_the_setting_offers_every_count():
     ("text", "words"),
     [
         (table("time,g", "{t:%y%m%d%H%M%S},{g}"), "what is the time"),
+        (table("time,g", "{t:%y%m%d%H%M},{g}"), "all four digits"),
+        (table("date,time,g", "{t:%F},{i:04}00,{g}"), "what is the time"),
         (table("date,clock,g", "{t:%F,%H%M},{g}"), "no time of day"),
         (table("time,g", "{t:2087-%m-%dT%TZ},{g}"), "future, in 2087"),
         (table("", '{{"time": 3698193600.5, "gravity": {g}}}'), "future, in 2087"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_times_that_would_give_a_wrong_tide_are_refused(read, text, words):
     with pytest.raises(InputError, match=words):

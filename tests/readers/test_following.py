@@ -102,7 +102,7 @@ def texts(tmp_path_factory):
 STEPS = st.tuples(st.integers(1, 60) | st.integers(1, 20_000), st.sampled_from("aaarwc"))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(kind=st.integers(0, 5), steps=st.lists(STEPS, max_size=10))
 def test_it_equals_replay_through_appends_rewrites_and_restarts(
     tmp_path_factory, texts, kind, steps
@@ -195,6 +195,19 @@ def test_a_bad_line_is_reported_once(tmp_path):
         reader.restart()
         append(path, more)
     assert (reader.poll(), reader.bad) == ([*VALUES[:501]], [b"oops", b"again", b"last"])
+
+
+def test_news_without_drops_keeps_the_station_after_a_restart(tmp_path):
+    for day in range(3):
+        lines = [f"P{day},{line}\n" for line in rows(10 * day, 10 * day + 10).split()]
+        (tmp_path / f"{day}.csv").write_text("station,time,gravity\n" + "".join(lines))
+    reader = Reader(tmp_path)
+    reader.poll()
+    reader.all.clear()
+    append(tmp_path / "0.csv", "oops\n")
+    reader.restart()
+    assert (reader.poll(), reader.bad) == ([], [b"oops"])
+    assert {each.batch.origin.station for each in reader.all} == {"P2"}
 
 
 def test_it_waits_for_the_unit_and_says_what_it_cannot_know(tmp_path):

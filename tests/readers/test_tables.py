@@ -146,7 +146,6 @@ FORMS = {
             "t:%Y%m%d%H%M%S",
             "t:%Y%m%dT%H%M%SZ",
             "t:%Y-%j %H:%M:%S",
-            "t:%Y年%m月%d日 %H:%M:%S",
             "local:%FT%T%z",
             "local:%d.%m.%Y %T +08:00",
             "unix:.0f",
@@ -155,6 +154,7 @@ FORMS = {
             "days:.10f",
         ]
     },
+    "time in Chinese": {"row": "{group},{t:%Y}年{t:%m}月{t:%d}日 {t:%T},{g:.3f}"},
     "zone in the header": {"header": "set,time (UTC+8),g", "row": "{group},{local:%F %T},{g:.3f}"},
     "date and time": {
         "header": "group,date,time,gravity",
@@ -175,6 +175,7 @@ FORMS = {
             ("mjd,time", "{day},{t:%T}"),
             ("date,time (hh:mm:ss)", "{day},{t:%T}"),
             ("MJD,Time", "{mjd:.10f},{t:%T}"),
+            ("date,timestamp", "{t:%d/%m/%y},{unix}"),
             ("date,t", "{t:%F %T},{i}"),
             ("date,time,note", "{t:%F},{unix},x"),
             ("date", "{unix:.0f}"),
