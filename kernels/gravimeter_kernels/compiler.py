@@ -36,8 +36,8 @@ def summing(function: F) -> F:
 def borrowed(array: A) -> A:
     """The same C-contiguous array, whose rows and slices cost a kernel no reference counting.
 
-    Borrow only what the function was given as a parameter, which its caller keeps alive. An array
-    that the function made itself would be freed at once.
+    Borrow only an array that stays alive: a parameter, or one that the function uses again at its
+    end. Numba frees an array after its last use, whatever has borrowed it.
     """
     return array
 
