@@ -190,8 +190,9 @@ class GrowingFile:
             self._sieve.taken = replace(self.taken, line=last_line)
         if not self._sieve.is_catching_up and last_line >= self._reported:
             self._reported = 0
-        has_caught_up = batches and not self._sieve.is_catching_up
-        if not bad and (self._origin == self._told or not has_caught_up):
+        # Among old drops, a station column names an old station, but a report holds for all.
+        is_current = batches and (self._origin.key or not self._sieve.is_catching_up)
+        if not bad and (self._origin == self._told or not is_current):
             return None
         self._told = self._origin
         return News(Batch(make.blank(0), self._origin), bad, [], False, self.taken)

@@ -1,5 +1,6 @@
 """A follower gives the drops that replay gives, each once, however the file is written."""
 
+import itertools
 import os
 import shutil
 
@@ -171,7 +172,8 @@ def test_a_restart_within_a_long_backlog_and_drops_that_share_a_time(tmp_path, m
     position, taken = None, []
     for _ in range(10):
         follower = Follower(path, Input(), False, position)
-        for followed in follower.poll() or follower.poll():
+        polled = (followed for _ in range(4) for followed in follower.poll())
+        for followed in itertools.islice((each for each in polled if each.lines), 1):
             position, taken = followed.position, [*taken, *followed.batch.drops["gravity"]]
     assert taken == [*VALUES]
 
@@ -228,6 +230,7 @@ def test_a_report_that_comes_after_the_drops_names_the_station(tmp_path):
     recordings.micro_g(tmp_path / "a.drop.txt", VALUES.reshape(6, 100))
     reader = Reader(tmp_path)
     reader.poll()
+    recordings.micro_g(tmp_path / "a.drop.txt", VALUES.reshape(6, 100) + 1)  # as g9 processes it
     (tmp_path / "a.project.txt").write_text(projects.report("PIER"), "utf-8")
     assert reader.poll() == [*VALUES]
     before, after = reader.all[0].batch.origin, reader.all[-1].batch.origin
