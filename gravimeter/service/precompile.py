@@ -1,7 +1,8 @@
 """Get the kernels ready beside the running service.
 
 Compiling leaves 100 MB behind for good, and holds the GIL. So on a first start, this module runs
-as a process of its own, which fills the cache and ends.
+in processes of its own, which fill the cache and end. `judge_groups` takes longer than all other
+kernels together: one process begins with it, while a second compiles the others.
 """
 
 import contextlib
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from gravimeter.core.pipeline import Pipeline
 
 REHEARSED_GROUPS, REHEARSED_SIZE = 12, 12  # enough for the tests that compare groups
+PARTS = "all", "others"  # one for each process, as far as there are processors
 
 
 class Precompiler(threading.Thread):
@@ -34,7 +36,7 @@ class Precompiler(threading.Thread):
         super().__init__(name="precompiler", daemon=True)
         self._method, self._done = settings.rejection.method, done
         self._outcome: type[Pipeline] | Exception | None = None
-        self._compiler: subprocess.Popen[bytes] | None = None
+        self._compilers: list[subprocess.Popen[bytes]] = []
 
     def run(self) -> None:
         try:
@@ -53,15 +55,17 @@ class Precompiler(threading.Thread):
 
     def _fill_cache(self) -> None:
         """If this fails, the rehearsal compiles the kernels itself."""
-        command = [sys.executable, "-P", "-m", __name__, self._method]
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        with (
-            contextlib.suppress(OSError),
-            subprocess.Popen(
-                command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
-            ) as self._compiler,
-        ):
-            self._compiler.wait()
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            for part in PARTS[: os.cpu_count()]:
+                compiler = subprocess.Popen(
+                    [sys.executable, "-P", "-m", __name__, self._method, part],
+                    stdin=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    env=environment,
+                )
+                self._compilers.append(stack.enter_context(compiler))
+            self._compilers[0].wait()  # the others then end, as their input closes
 
     def result(self) -> "type[Pipeline] | None":
         """None until it is ready."""
@@ -70,9 +74,9 @@ class Precompiler(threading.Thread):
         return self._outcome
 
     def close(self) -> None:
-        if self._compiler:
-            self._compiler.kill()
-            self._compiler.wait()
+        for compiler in self._compilers:
+            compiler.kill()
+            compiler.wait()
 
 
 def rehearse(method: str) -> "type[Pipeline]":
@@ -84,6 +88,7 @@ def rehearse(method: str) -> "type[Pipeline]":
     drops = make.blank(REHEARSED_GROUPS * REHEARSED_SIZE)
     drops["row"] = np.arange(len(drops))
     drops["gravity"] = np.sin(drops["row"])
+    drops["gravity"][0] = np.nan  # so that one is rejected
     settings = build({"method": method, "group_size": REHEARSED_SIZE})
     setup = prepare(settings, Origin(), {})
     pipeline, running = Pipeline(setup), RunningResult(settings.campaign)
@@ -94,8 +99,20 @@ def rehearse(method: str) -> "type[Pipeline]":
     return Pipeline
 
 
+def _compile(method: str, part: str) -> None:
+    if part == "all":
+        from gravimeter.core.rejection import reduce_group
+
+        reduce_group([1.0, 2.0, 4.0], method)
+    else:
+        from gravimeter_kernels import verdict
+
+        vars(verdict)["judge_groups"] = lambda *_: None  # before the pipeline imports it
+    rehearse(method)
+
+
 if __name__ == "__main__":
     gc.disable()  # a seventh of the time
     end_with_parent()
-    rehearse(sys.argv[1])
+    _compile(*sys.argv[1:])
     os._exit(0)
