@@ -137,11 +137,11 @@ class Service:
             self._recorder.take(entry)
 
     def _occupy(self, request: bytes) -> bytes:
+        self._take(0)  # what has arrived was measured at the previous station
         previous = self._conditions.settings
         try:
             wish = msgspec.msgpack.decode(request, type=Wish).completed_from(self._config)
             conditions = wish.granted(self._configured, self._conditions)
-            self._take(0)  # what has arrived was measured at the previous station
             self._adopt(conditions, is_announced=True)
         except (GravimeterError, msgspec.MsgspecError) as error:
             return msgspec.msgpack.encode(refusal(error))

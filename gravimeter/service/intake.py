@@ -1,11 +1,13 @@
 """From the link's lines to entries for the store, with counts."""
 
+import abc
 import time
 from collections.abc import Iterator
 
 import numpy as np
 
 from gravimeter.core.origin import Origin
+from gravimeter.errors import ServiceError
 from gravimeter.parsing import wire
 from gravimeter.parsing.requirements import RECENT
 from gravimeter.parsing.times import Clock
@@ -25,7 +27,7 @@ from gravimeter_kernels.records import Drops
 LONGEST_BAD_LINE, LONGEST_REASON = 4096, 200  # what is stored of them
 
 
-class Intake:
+class Intake(abc.ABC):
     """What the service's loop knows of its source. Making one opens nothing."""
 
     link: Link
@@ -39,16 +41,17 @@ class Intake:
         self.last_drop: float | None = None
         """When it came, on the monotonic clock."""
 
+    @abc.abstractmethod
     def start(self, journal: Journal) -> None:
-        raise NotImplementedError
+        """Go on from what the store has."""
 
+    @abc.abstractmethod
     def take(self, seconds: float) -> Iterator[tuple[Origin, Entry]]:
         """What has arrived, waiting up to so long for it."""
-        raise NotImplementedError
 
     def refuse(self, reason: str) -> None:
         """What `take` gave last does not fit the settings. Only a file's origin can cause that."""
-        raise NotImplementedError
+        raise ServiceError(reason)
 
     def _entry(self, drops: Drops, lines: list[bytes], damaged: Damaged, received: float) -> Entry:
         self.advisor.see(drops, damaged, received)
@@ -89,7 +92,7 @@ class LinkIntake(Intake):
 
     def take(self, seconds: float) -> Iterator[tuple[Origin, Entry]]:
         if arrival := self._inbox.take(seconds):
-            yield _NO_ORIGIN, self.decode(arrival)
+            yield Origin(), self.decode(arrival)
 
     def decode(self, arrival: Arrival) -> Entry:
         decoded = self._decoder.decode(arrival.lines)
@@ -106,6 +109,3 @@ class LinkIntake(Intake):
         self._stamps = not (drops["time"] >= EARLIEST).any()
         bare = (drops["drop"] == NONE) & self._stamps
         drops["time"][bare] = received + 1e-6 * np.flatnonzero(bare)
-
-
-_NO_ORIGIN = Origin()

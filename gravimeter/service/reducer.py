@@ -47,10 +47,7 @@ class Reducer:
     """It goes on from the store's last group; all that follows is to be fed to it."""
 
     def __init__(
-        self,
-        new_pipeline: Callable[[Setup], "Pipeline"],
-        store: StoreReader,
-        campaign: Result,
+        self, new_pipeline: Callable[[Setup], "Pipeline"], store: StoreReader, campaign: Result
     ) -> None:
         self._store_id, self._campaign = store.id, campaign
         seq, self.last_drop = store.last_group()
@@ -69,7 +66,7 @@ class Reducer:
         self.open_drops: dict[Seat, DropMessage] = {}
         """Those of the open group, as they were announced."""
         self.mid_group = False
-        self._rows: dict[Seat, int] = {}
+        self._rows: dict[Seat, int] = {}  # the id of the drop in each seat
         self._begin_occupation()
         began = max((epoch.id for epoch in epochs if epoch.begins_occupation), default=0)
         for after in range(store.first_seq_under(began) - 1, seq, PAGE):

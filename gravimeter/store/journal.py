@@ -37,10 +37,11 @@ class Journal:
         contents = self.store.files(self.epoch) if self.epoch else {}
         position = self.store.state("position")
         # If the file is lost, the next store begins with its last epoch and its open group.
-        self._opening = Entry(0.0, make.silence(), position=position, epoch=self.epoch)
-        self._opening = self._opening._replace(contents=contents)
+        self._opening = Entry(
+            0.0, make.silence(), position=position, epoch=self.epoch, contents=contents
+        )
         self._inherited: list[Entry] | None = None
-        self._end = self.store.id, self.last_row
+        self._end = self.store.id, self.last_row  # by which it is recognised when it is opened anew
         self.check()
 
     @property
@@ -148,6 +149,7 @@ class Journal:
         return written
 
     def _inheritance(self) -> list[Entry]:
+        """What another store needs, to go on from this one."""
         epoch, open_group = self._opening.epoch, []
         if epoch and self.custody.is_readable():
             with contextlib.suppress(*TROUBLES):

@@ -1,10 +1,9 @@
-"""Queries on a store. Each is short and read to its end, so that none holds back a checkpoint."""
+"""Read a store."""
 
 import itertools
 import sqlite3
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -15,6 +14,7 @@ from gravimeter.core.corrections import Terms
 from gravimeter.core.origin import Origin
 from gravimeter.core.setup import is_same_occupation
 from gravimeter.store import files, rows, schema
+from gravimeter.store.queries import Part, Queries
 from gravimeter.store.rows import Announcement, Entry, Epoch, StoredDrops, StoredGroup, Summary
 from gravimeter_kernels.codes import Kind
 from gravimeter_kernels.epoch import LATEST
@@ -24,7 +24,6 @@ PAGE = 2000  # groups read at a time
 
 _MEASURED = Kind.DROP.value, Kind.REPLACED.value
 
-Part = TypeVar("Part")
 
 # Python's sqlite3 takes 0.1 µs for each value. Whole numbers come in a third of that as one text,
 # which would round the others.
@@ -36,16 +35,15 @@ _SELECT_WHOLE = ", ".join(
 )
 
 
-class StoreReader:
+class StoreReader(Queries):
     """A store of any format, seen as one of the latest.
 
     A range holds the ids with `after` < id <= `until`. Reading one gives what is not damaged.
     """
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self._connection, self.path = connection, path
-        self.unreadable: dict[str, list[range]] = {}
-        """For each table, the ids that were asked for and are damaged."""
+        super().__init__(connection)
+        self.path = path
         try:
             self.format = schema.format_of(connection, path)
             self.id: str = self._one("SELECT id FROM store")
@@ -59,9 +57,6 @@ class StoreReader:
     def open(cls, path: Path) -> Self:
         """Read only; it may be in use by a service."""
         return cls(files.connect_to_read(path), path)
-
-    def close(self) -> None:
-        self._connection.close()
 
     def _bring_up_to_date(self) -> None:
         self._fill(schema.overlay(self.format))
@@ -80,34 +75,6 @@ class StoreReader:
             if not is_same_occupation((earlier.built(), Origin()), (later.built(), Origin()))
         ]
         self._connection.executemany(rows.INSERT_OCCUPATION, map(rows.occupation_of, beginnings))
-
-    def _all(self, query: str, *parameters: object) -> list[Any]:
-        return self._connection.execute(query, parameters).fetchall()
-
-    def _one(self, query: str, *parameters: object) -> Any:
-        """The first value of the first row, if there is one."""
-        return next((row[0] for row in self._all(query, *parameters)), None)
-
-    def _salvage(
-        self, table: str, key: str, after: int, until: int, read: Callable[[str], Part]
-    ) -> Iterator[Part]:
-        """Call `read` with a condition on the key. Around damage, do so for ever smaller ranges."""
-        is_single = until == after + 1  # a range would look at the next row, and so the next page
-        try:
-            yield read(f"{key} = {until}" if is_single else f"{key} > {after} AND {key} <= {until}")
-        except (sqlite3.DatabaseError, ValueError, TypeError, OverflowError) as error:
-            if isinstance(error, sqlite3.DatabaseError) and not files.is_damage(error):
-                raise
-            if until > after + 1:
-                middle = (after + until) // 2
-                yield from self._salvage(table, key, after, middle, read)
-                yield from self._salvage(table, key, middle, until, read)
-                return
-            known = self.unreadable.setdefault(table, [])
-            if known and known[-1].stop == until:
-                known[-1] = range(known[-1].start, until + 1)
-            elif not any(until in ids for ids in known):
-                known.append(range(until, until + 1))
 
     def last_drop(self) -> int:
         return int(self._one("SELECT ifnull(max(id), 0) FROM drops"))
@@ -156,13 +123,13 @@ class StoreReader:
                 msgspec.json.decode(group.json, type=msgspec.Raw)
             return found
 
-        return [*itertools.chain(*self._salvage("groups", "seq", after, until, read))]
+        return self._gather("groups", "seq", after, until, read)
 
     def _summarise(self, after: int, until: int) -> list[Summary]:
         def read(condition: str) -> list[Summary]:
             return [*map(rows.summary_of, self._groups(condition))]
 
-        return [*itertools.chain(*self._salvage("groups", "seq", after, until, read))]
+        return self._gather("groups", "seq", after, until, read)
 
     def summaries(self) -> Table[Summary]:
         """Of all groups, in order."""
@@ -227,10 +194,7 @@ class StoreReader:
         return drops[order], {name: term[order] for name, term in terms.items()}
 
     def _terms(self, drops: Drops, after: int, until: int) -> dict[str, Floats]:
-        def read(condition: str) -> list[Any]:
-            return self._all(f"SELECT name, drop_id, value FROM terms WHERE {condition}")
-
-        found = sorted(itertools.chain(*self._salvage("terms", "drop_id", after, until, read)))
+        found = sorted(self._select("name, drop_id, value", "terms", "drop_id", after, until))
         terms = {}
         for name, of_name in itertools.groupby(found, lambda row: row[0]):
             ids, values = np.array([row[1:] for row in of_name], float).T
@@ -258,35 +222,24 @@ class StoreReader:
     def entries(self, after: int, until: int) -> list[Entry]:
         """Each drop with its line, so that it can be written to another store."""
         drops, terms, _ = self.drops(after, until)
-        query = "SELECT received, line FROM drops WHERE id > ? AND id <= ? ORDER BY id"
-        return [
-            Entry(
-                received,
-                drops[place : place + 1],
-                [line] if line else [],
-                {name: term[place : place + 1] for name, term in terms.items()},
-            )
-            for place, (received, line) in enumerate(self._all(query, after, until))
-        ]
+        arrivals = self._select("id, received, line", "drops", "id", after, until)
+        beside = {id_: (received, line) for id_, received, line in arrivals}
+        entries = []
+        for place, id_ in enumerate(drops["row"].tolist()):
+            (received, line), one = beside.get(id_, (0.0, None)), slice(place, place + 1)
+            own_terms = {name: term[one] for name, term in terms.items()}
+            entries.append(Entry(received, drops[one], [line] if line else [], own_terms))
+        return entries
 
     def answers(self, count: int) -> list[Any]:
         """The group, number, time, gravity and $ACK letter of the last drops that got one."""
-        query = """SELECT group_number, drop_number, time, gravity, answer FROM drops
-            WHERE {} AND answer IS NOT NULL ORDER BY id"""
-        last = self.last_drop()
-        parts = self._salvage(
-            "drops", "id", last - count, last, lambda condition: self._all(query.format(condition))
-        )
-        return [*itertools.chain(*parts)]
+        columns, last = "group_number, drop_number, time, gravity, answer", self.last_drop()
+        return [row for row in self._select(columns, "drops", "id", last - count, last) if row[-1]]
 
     def lines(self, after: int, until: int) -> list[bytes]:
         """The drops' lines, as they arrived."""
-
-        def read(condition: str) -> list[bytes]:
-            query = f"SELECT CAST(line AS BLOB) FROM drops WHERE {condition} AND length(line)"
-            return [line for (line,) in self._all(f"{query} ORDER BY id")]
-
-        return [*itertools.chain(*self._salvage("drops", "id", after, until, read))]
+        found = self._select("CAST(line AS BLOB)", "drops", "id", after, until)
+        return [line for (line,) in found if line]
 
 
 def _decoded(text: str | None, kind: Any, default: Part) -> Part:
