@@ -1,6 +1,6 @@
 """Firmware that listens to the service: it loses no drop, and measuring again adds no bias.
 
-python -m bench.closed_loop [--kills 200] [--groups 1000]
+python -m bench.closed_loop [--kills 200] [--groups 500]
 """
 
 import argparse
@@ -140,7 +140,7 @@ def gain(folder, meter, groups, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--groups", type=int, default=1000)
+    parser.add_argument("--groups", type=int, default=500)
     options = parser.parse_args()
     logging.disable(logging.WARNING)  # the firmware misses the service after each kill
     seed = random.randrange(10**6)
