@@ -24,8 +24,11 @@ _FILLER = r'\t;|, "\r\n\x1a'  # all that an empty row may hold
 # A comment begins with one of # % /, but a spreadsheet's #DIV/0! is a cell.
 _COMMENT = r'[ \t"]*+(?!#(?:N/A|[A-Z/0]+[!?]))[#%/][^\r\n]*+'
 _BLANK = re.compile(rf"[{_FILLER}]*+|{_COMMENT}[\r\n]*")
-BLANK_LINES = re.compile(rf"(?m)^(?:[{_FILLER}]*|{_COMMENT}\r*)(?:\n|\Z)".encode())
 BLANK_BEGINNINGS = b'\t;|, "\r\n\x1a#%/'
+_BLANKS = rf"(?:[{_FILLER}]*|{_COMMENT}\r*)"  # a run of empty rows, or one comment
+BLANK_LINES = re.compile(rf"{_BLANKS}(?:\n|\Z)".encode())
+# A pattern that begins with a line end is searched for ten times as fast as one with ^.
+_BLANKS_AFTER_END = re.compile(rf"\n{_BLANKS}(?=\n)".encode())
 _COMMENT_AFTER_END = re.compile(rf"\n{_COMMENT}".encode())
 _FILLED = re.compile(rf"[^{_FILLER}].*".encode())
 
@@ -83,7 +86,7 @@ def is_blank(line: str) -> bool:
 
 
 def without_blank_lines(data: bytes) -> bytes:
-    return BLANK_LINES.sub(b"", data)
+    return _BLANKS_AFTER_END.sub(b"", b"\n" + data)[1:]
 
 
 def may_hold_comments(data: bytes) -> bool:
