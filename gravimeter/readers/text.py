@@ -59,6 +59,7 @@ def start(head: list[Block], request: Request) -> tuple[BlockReader, Iterator[Bl
         raise InputError("a store can be read only as a plain file, by its name")
     path = request.path if isinstance(request.path, Path) else None
     micro_g.refuse_summaries(data, path)
+    aqg.refuse_averages(path)
     clock = Clock(options.time_zone, options.date_order, request.needs_time, refuse)
     clock.evidence = data
     known = continuous.tsoft(data) or continuous.ggp(data) or _as_its_vendor_writes(data, request)

@@ -43,6 +43,11 @@ def test_a_dataset_is_one_record_with_its_station_and_height(dataset, tmp_path, 
     )
 
 
+def test_an_averaged_file_is_not_taken_for_drops(dataset):
+    with pytest.raises(gravimeter.InputError, match=r"averages.*folder"):
+        gravimeter.replay(dataset / "*.csv")
+
+
 def test_the_corrected_column_is_not_corrected_again(dataset):
     result = gravimeter.replay(dataset, columns="gravity=corrected vertical gravity", **SITE)
     assert [mean + 146.276 for mean in means(result)] == MEANS
