@@ -14,7 +14,7 @@ from gravimeter.errors import InputError
 from gravimeter_kernels.records import Codes, Floats, Ints
 from gravimeter_kernels.rule_records import Summaries
 
-_REASONS = np.array(REASONS)
+_REASONS, _not = np.array(REASONS), np.logical_not
 
 
 class Reduction(NamedTuple):
@@ -36,7 +36,7 @@ class Reduction(NamedTuple):
 
     @property
     def kept(self) -> NDArray[np.bool_]:
-        return np.logical_not(self.codes)
+        return _not(self.codes)
 
     @property
     def reasons(self) -> NDArray[np.str_]:
@@ -67,6 +67,7 @@ class Reductions:
 
 
 _DEFAULT = settings.Rejection()
+_FLAGS, _new = Reduction._fields.index("flags"), tuple.__new__
 
 
 def reduce_group(
@@ -80,18 +81,9 @@ def reduce_group(
     drops = as_floats(values)
     if drops.ndim != 1:
         raise InputError(f"a group has one axis, not shape {drops.shape}; see reduce_groups")
-    judged = rule(method, k, threshold, sigmas).apply(_whole(len(drops)), NO_DROPS, drops)
-    mean, scatter, precision, uncertainty, n_kept, flags = judged.summaries.item(0)[:6]
-    return Reduction(
-        mean,
-        scatter,
-        precision,
-        uncertainty,
-        n_kept,
-        flag_names(flags),
-        judged.scores,
-        judged.reasons,
-    )
+    scores, codes, summary = rule(method, k, threshold, sigmas).apply_to_one(drops)
+    # A `Summary` begins with the fields of a `Reduction`. This skips the latter's slow constructor.
+    return _new(Reduction, (*summary[:_FLAGS], flag_names(summary[_FLAGS]), scores, codes))
 
 
 def reduce_groups(
@@ -109,8 +101,3 @@ def reduce_groups(
     judged = chosen.apply(bounds, NO_DROPS, drops.ravel())
     scores, codes = judged.scores.reshape(drops.shape), judged.reasons.reshape(drops.shape)
     return Reductions(scores, codes, judged.summaries)
-
-
-@functools.lru_cache(maxsize=256)
-def _whole(n: int) -> Ints:
-    return np.array([[0, n]], np.int64)

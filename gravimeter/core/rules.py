@@ -2,7 +2,9 @@
 
 import functools
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +19,17 @@ from gravimeter_kernels.verdict import judge_groups
 DROPS_PER_TASK = 10_000  # they take about as long to judge as a thread takes to start
 NO_DROPS = make.blank(0)  # for values that are the readings themselves
 
-_CODE = np.dtype(np.uint8)
+_CODE, _empty = np.dtype(np.uint8), np.empty  # looking a name up in numpy is slow
+
+
+class _Thread(threading.local):
+    """Making an array of records takes a tenth of a call, so each thread keeps one."""
+
+    def __init__(self) -> None:
+        self.summaries = make.zeros(1, SUMMARY)
+
+
+_thread = _Thread()
 
 
 class Rule:
@@ -36,7 +48,7 @@ class Rule:
 
         With `watched`, a place in each, the groups may overlap: see `Summary.watched`.
         """
-        scores, reasons = np.empty(len(values)), np.empty(len(values), _CODE)
+        scores, reasons = _empty(len(values)), _empty(len(values), _CODE)
         summaries = make.zeros(len(bounds), SUMMARY)
         judged = Judged(bounds, drops, values, scores, reasons, summaries)
         if watched is not None:
@@ -49,6 +61,16 @@ class Rule:
         else:
             judge_groups(self.row, *judged)
         return judged
+
+    def apply_to_one(self, values: Floats) -> tuple[Floats, Codes, tuple[Any, ...]]:
+        """The scores, reasons and summary of one group. Here each tenth of a microsecond shows."""
+        n = len(values)
+        if self.is_in_plane:
+            judged = self.apply(_whole(n), NO_DROPS, values)
+            return judged.scores, judged.reasons, judged.summaries.item(0)
+        scores, reasons, summaries = _empty(n), _empty(n, _CODE), _thread.summaries
+        judge_groups(self.row, _whole(n), NO_DROPS, values, scores, reasons, summaries)
+        return scores, reasons, summaries.item(0)
 
     def _judge_in_threads(self, judged: Judged) -> None:
         count = len(judged.bounds)
@@ -81,6 +103,11 @@ class Rule:
 
 
 _AS_GIVEN = Rule(GIVEN, settings.Rejection())
+
+
+@functools.lru_cache(maxsize=256)
+def _whole(n: int) -> Ints:
+    return np.array([[0, n]], np.int64)
 
 
 def _part(judged: Judged, groups: slice) -> Judged:

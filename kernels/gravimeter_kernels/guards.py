@@ -40,18 +40,21 @@ def guard(n: int, digit: float, threshold: float, work: Floats, index: Ints) -> 
     values, reasons, active = work[VALUES], index[REASON], index[ACTIVE]
     centre, scale, core, sigmas = 0.0, 0.0, 0, work[SIGMAS][:0]
     for runs in range(MOST_RUNS + 1):
-        count = 0
+        count, series, ordered = 0, values[:n], work[ORDERED][:n]
         for i in range(n):
-            active[np.uint64(count)] = i
+            active[i] = i
             count += reasons[i] == Reason.KEPT
-        if count < n:
+        if count < n:  # apart from the loop above, which is then vectorised
+            count, series = 0, work[SIGMAS][:count]
+            for i in range(n):
+                if reasons[i] == Reason.KEPT:
+                    active[count], series[count], count = i, values[i], count + 1
             sort_subset(active, count, n, work, index)
-        ordered = work[SUBSET if count < n else ORDERED][:count]
+            ordered = work[SUBSET][:count]
         centre, scale, core = centre_and_scale(ordered, digit)
         sigmas, per_scale = work[SIGMAS][:count], 1 / max(scale, LARGEST**-2)
         for i in range(count):
-            distance = (values[np.uint64(active[i])] - centre) * per_scale
-            sigmas[i] = min(max(distance, -LARGEST), LARGEST)
+            sigmas[i] = min(max((series[i] - centre) * per_scale, -LARGEST), LARGEST)
         start, stop, reason = find_run(sigmas, digit * per_scale, work, index)
         if start == stop or runs == MOST_RUNS or not _leaves_majority(sigmas, start, stop):
             break
@@ -82,7 +85,7 @@ def _leaves_majority(sigmas: Floats, start: int, stop: int) -> bool:
 def _reject_single(sigmas: Floats, core: int, threshold: float, work: Floats, index: Ints) -> None:
     """Reject single drops by their distance from the centre. The scale came from `core` drops."""
     n, scores, reasons, active = len(sigmas), work[SCORE], index[REASON], index[ACTIVE]
-    if within(sigmas, 0.0, TIGHT)[0] == n:
+    if within(sigmas, 0.0, SUSPECT)[0] == n:
         return
     # A scale from few or correlated drops is itself uncertain, so limits widen, as Student's do.
     calm = work[SERIES][: keep_calm(sigmas, work[SERIES])]

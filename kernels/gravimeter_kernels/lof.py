@@ -32,6 +32,8 @@ from gravimeter_kernels.workspace import (
     width,
 )
 
+OUT_OF_REACH = LARGEST**2  # the padding; it is finite, so that 0 times it is 0
+
 
 @entry
 def score_groups(values: Floats, n: int, k: int) -> bool:
@@ -92,7 +94,7 @@ def _pad(work: Floats, n: int, pad: int) -> None:
     """Put padding out of every point's reach. Stale bits there could be slow denormals."""
     point, weight, radius = work[POINT], work[WEIGHT], work[RADIUS]
     for i in range(rounded_up(n) + 2 * pad + LANES):
-        point[i] = -np.inf if i < pad + n else np.inf
+        point[i] = -OUT_OF_REACH if i < pad + n else OUT_OF_REACH
         weight[i], radius[i] = 1.0, 0.0
 
 
@@ -134,7 +136,7 @@ def _merge_equal(
             point[last], radius[last] = point[i], radius[i]
         slots[i] = last
     for i in range(last + 1, n):
-        point[i] = np.inf
+        point[i] = OUT_OF_REACH
     return last + 1, gap if last else 0.0
 
 
@@ -153,9 +155,9 @@ def _sum_reach(work: Floats, n: int, k: int, pad: int, floor: float) -> None:
                 neighbours, reach = count[i], total[i]
                 for j in range(TAPS):
                     distance = abs(x[i + j] - point[i])
-                    near = distance <= radius[i]
-                    neighbours += w[i + j] if near else 0.0
-                    reach += w[i + j] * max(r[i + j], distance) if near else 0.0
+                    weighs = _only_if(distance <= radius[i], w[i + j])
+                    neighbours += weighs
+                    reach += weighs * max(r[i + j], distance)
                 count[i], total[i] = neighbours, reach
     if _reaches_further(work, n, k, pad):
         for i in range(n):
@@ -181,7 +183,7 @@ def _sum_density(work: Floats, n: int, k: int, pad: int) -> None:
             for i in range(rounded_up(n)):
                 around = total[i]
                 for j in range(TAPS):
-                    around += w[i + j] if abs(x[i + j] - point[i]) <= radius[i] else 0.0
+                    around += _only_if(abs(x[i + j] - point[i]) <= radius[i], w[i + j])
                 total[i] = around
     if _reaches_further(work, n, k, pad):
         for i in range(n):
@@ -190,6 +192,12 @@ def _sum_density(work: Floats, n: int, k: int, pad: int) -> None:
                 while 0 <= j < n and abs(point[j] - point[i]) <= radius[i]:
                     total[i] += weight[j]
                     j += step
+
+
+@inner
+def _only_if(condition: bool, value: float) -> float:
+    """The value, or 0. Masking its bits keeps a loop vectorised on processors without AVX."""
+    return float(np.int64(np.float64(value).view(np.int64) & -np.int64(condition)).view(np.float64))
 
 
 @inner

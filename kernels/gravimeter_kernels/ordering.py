@@ -5,6 +5,7 @@ import numpy as np
 from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.records import Floats, Ints
 from gravimeter_kernels.workspace import (
+    BYTE_VALUES,
     LANES,
     ORDERED,
     RANK,
@@ -13,7 +14,6 @@ from gravimeter_kernels.workspace import (
     SUBSET,
     TALLY,
     VALUES,
-    rounded_up,
 )
 
 MOST_COUNTED = 320  # values; measured: above this, a radix sort beats n² vectorised comparisons
@@ -23,39 +23,48 @@ MOST_COUNTED = 320  # values; measured: above this, a radix sort beats n² vecto
 def sort(n: int, work: Floats, index: Ints) -> bool:
     """Fill ORDERED and RANK from the first n of VALUES. Return whether any of them are equal."""
     values, ordered, ranks = work[VALUES], work[ORDERED], index[RANK]
-    if n > MOST_COUNTED:
-        _rank_by_radix(values, n, index)
-    else:
-        _rank_by_counting(values, n, ranks)
-    rank_sum = 0
-    for i in range(n):
-        ordered[i] = -np.inf
-        rank_sum += ranks[i]
-    for i in range(n):
-        ordered[np.uint64(ranks[i])] = values[i]
-    tied = rank_sum < n * (n - 1) // 2
-    if tied:  # equal values share a rank, and leave the places after it empty
-        last = -np.inf
+    tied = False
+    for by_radix in False, True:
+        if by_radix:
+            _rank_by_radix(values, n, index)
+        elif n <= MOST_COUNTED:
+            _rank_by_counting(values, n, index)
+        else:
+            continue
+        rank_sum = merged = 0
         for i in range(n):
-            ordered[i] = last = max(last, ordered[i])
+            ordered[i] = -np.inf
+            rank_sum += ranks[i]
+        for i in range(n):
+            ordered[np.uint64(ranks[i])] = values[i]
+        tied = rank_sum < n * (n - 1) // 2
+        if tied:  # equal values share a rank, and leave the places after it empty
+            last = -np.inf
+            for i in range(n):
+                merged += ordered[np.uint64(ranks[i])] != values[i]
+            for i in range(n):
+                ordered[i] = last = max(last, ordered[i])
+        if not merged:
+            break
     return tied
 
 
 @inner
-def _rank_by_counting(values: Floats, n: int, ranks: Ints) -> None:
-    """A value's rank is the number of values below it."""
-    padded = rounded_up(n)
-    for i in range(n, padded):
-        values[i] = np.inf
+def _rank_by_counting(values: Floats, n: int, index: Ints) -> None:
+    """Count the values below each. Short floats are twice as fast, but may merge close values."""
+    keys, counts = index[SLOT].view(np.float32), index[SPARE].view(np.int32)
+    padded, origin, ranks = (n + 2 * LANES - 1) & -2 * LANES, values[0], index[RANK]
     for i in range(padded):
-        ranks[i] = 0
-    for start in range(0, padded, LANES):
-        others = values[start:]
+        keys[i], counts[i] = values[i] - origin if i < n else np.inf, 0
+    for start in range(0, n, LANES):
+        others = keys[start:]
         for i in range(padded):
-            below = ranks[i]
+            below = counts[i]
             for j in range(LANES):
-                below += others[j] < values[i]
-            ranks[i] = below
+                below = np.int32(below + (others[j] < keys[i]))
+            counts[i] = below
+    for i in range(n):
+        ranks[i] = counts[i]
 
 
 @inner
@@ -70,11 +79,11 @@ def _rank_by_radix(values: Floats, n: int, index: Ints) -> None:
     for shift in range(0, 64, 8):
         if not varying >> shift & 255:  # readings of gravity share their leading bytes
             continue
-        for byte in range(257):
+        for byte in range(BYTE_VALUES + 1):
             tally[byte] = 0
         for i in range(n):
             tally[(keys[i] >> shift & 255) + 1] += 1
-        for byte in range(256):
+        for byte in range(BYTE_VALUES):
             tally[byte + 1] += tally[byte]
         for i in range(n):
             byte = keys[np.uint64(order[i])] >> shift & 255

@@ -16,7 +16,7 @@ from gravimeter_kernels.codes import Reason
 from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.moments import correlation, lagged_product, sum_of, sum_of_squares, within
 from gravimeter_kernels.records import Floats, Ints
-from gravimeter_kernels.workspace import GAIN, PLACE, POINT, SERIES, WEIGHT
+from gravimeter_kernels.workspace import GAIN, LANES, PLACE, POINT, SERIES, WEIGHT, rounded_up
 
 SHORTEST = 4  # drops in a step; a loud run has more, or three spikes could take a neighbour along
 FEWEST_LEFT = 6  # drops outside a run
@@ -211,11 +211,13 @@ def _may_step(series: Floats, squares: float, sums: Floats) -> bool:
         sums[i] = total
         total += series[i]
     sums[n] = total
-    needed, length, hits = NEARLY * squares * STEPPED / (n + STEPPED), SHORTEST, 0
+    for i in range(n + 1, n + LANES):  # so that the loops below can run on to a multiple of LANES
+        sums[i] = np.nan
+    needed, length, hits = NEARLY * squares * STEPPED / ((n + STEPPED) * n), SHORTEST, 0
     while 3 * length <= 2 * n:
-        later, limit = sums[length:], math.sqrt(needed * length * (n - length) / n)
-        for i in range(n - length + 1):
-            hits += abs(later[i] - sums[i]) > limit
+        later, limit = sums[length:], needed * length * (n - length)
+        for i in range(rounded_up(n - length + 1)):
+            hits += (later[i] - sums[i]) ** 2 > limit
         length += length // 2
     return hits > 0
 

@@ -25,9 +25,14 @@ FEWEST_FOR_SIGNAL = 8  # drops in the group
 @inner
 def keep_smooth_runs(values: Floats, centre: float, scale: float, reasons: Ints) -> None:
     """Keep each smooth run of rejected drops, apart from the spikes on it."""
-    n, stop = len(values), 0
-    strictness = 1.0 if _shows_signal(values, centre, reasons) else WITHOUT_SIGNAL
-    while stop < n and n >= FEWEST_FOR_SIGNAL:
+    n, edges = len(values), 0
+    for i in range(n - 1):  # a quick first test, for a gradual way into a run or out of one
+        is_edge = (reasons[i] == Reason.KEPT) != (reasons[i + 1] == Reason.KEPT)
+        edges += is_edge & (abs(values[i + 1] - values[i]) < GRADUAL * scale)
+    if not edges or n < FEWEST_FOR_SIGNAL:
+        return
+    strictness, stop = 1.0 if _shows_signal(values, centre, reasons) else WITHOUT_SIGNAL, 0
+    while stop < n:
         start, distance = stop, 0.0
         while stop < n and reasons[stop] != Reason.KEPT and reasons[stop] != Reason.STUCK:
             distance = max(distance, strictness * abs(_local_median(values, stop) - centre))

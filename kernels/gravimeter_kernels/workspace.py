@@ -16,6 +16,7 @@ from gravimeter_kernels.records import Floats
 
 LANES = 8  # loops run to a multiple of this, so that no scalar remainder follows the vector loop
 TAPS = 10  # neighbours looked at in one pass: a constant, so that k = 10 is one unrolled pass
+BYTE_VALUES = 256  # a radix sort tallies them in a row
 
 # Rows of `work`, for floats. LOF needs only the first LOF_ROWS.
 VALUES, ORDERED, POINT, WEIGHT, RADIUS, DENSITY, COUNT, TOTAL, LOF_ROWS = range(9)
@@ -38,7 +39,7 @@ def margin(k: int) -> int:
 @inner
 def width(n: int, k: int) -> int:
     """The length of a row, for groups of up to n values."""
-    return rounded_up(n) + 2 * margin(k) + LANES
+    return max(rounded_up(n) + 2 * margin(k), BYTE_VALUES) + LANES
 
 
 @inner

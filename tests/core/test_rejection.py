@@ -227,3 +227,9 @@ def test_a_group_of_100_000_drifting_drops():
 def test_wrong_settings_are_named(options):
     with pytest.raises(gravimeter.SettingsError, match=next(iter(options))):
         reduce_group(noise(), **options)
+
+
+def test_values_that_short_floats_cannot_tell_apart_are_still_sorted():
+    values = np.r_[1e9, noise(30) - GRAVITY]
+    assert list(reduce_group(values * 1e-3).reasons) == ["lof"] + [""] * 30
+    assert_allclose(gravimeter.lof(values), gravimeter.lof(values[::-1])[::-1])
