@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from gravimeter.errors import SettingsError, quoted, suggestion
 from gravimeter.settings import Settings, declared, in_section
@@ -20,20 +21,24 @@ class _File(NamedTuple):
     given: dict[str, Any]
     stations: dict[str, dict[str, Any]]
 
+    def entry(self, name: object) -> dict[str, Any] | None:
+        """A station's section in the list. An accent may be typed as a letter of its own."""
+        spelt = {normalize("NFC", key): table for key, table in self.stations.items()}
+        return spelt.get(normalize("NFC", name)) if isinstance(name, str) else None
+
     def at(self, name: str) -> dict[str, Any]:
         """With a listed station's settings. What [station] says of another site is left out."""
         site = in_section("station", self.given).keys() - PROCEDURE
         foreign = site if self.given.get("station") != name else set()
         own = {key: value for key, value in self.given.items() if key not in foreign}
-        return own | self.stations.get(name, {}) | {"station": name}
+        return own | (self.entry(name) or {}) | {"station": name}
 
 
 def given_settings(path: str | Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that the user gave, by name: those in the file, and over them the others."""
     file = _read(path)
     name = overrides.get("station", file.given.get("station"))
-    is_listed = isinstance(name, str) and name in file.stations
-    return (file.at(name) if is_listed else file.given) | dict(overrides)
+    return (file.given if file.entry(name) is None else file.at(name)) | dict(overrides)
 
 
 def station_names(path: str | Path | None) -> list[str]:
@@ -45,8 +50,8 @@ def listed_station(
 ) -> dict[str, Any] | None:
     """The site's settings, if the file has them. A name that a list lacks may be misspelt."""
     file = _read(path)
-    if name in file.stations or name == file.given.get("station"):
-        settings, own = in_section("station", file.at(name)), file.stations.get(name, {})
+    if file.entry(name) is not None or name == file.given.get("station"):
+        settings, own = in_section("station", file.at(name)), file.entry(name) or {}
         return {key: value for key, value in settings.items() if key not in PROCEDURE} | own
     if file.stations and must_be_listed:
         raise SettingsError(

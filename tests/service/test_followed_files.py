@@ -32,13 +32,12 @@ def test_a_folder_of_projects_gives_what_replay_gives_through_a_kill(tmp_path, s
         (folder / f"{name}.project.txt").write_text(projects.report(name.upper()), "cp1252")
     first, second = ((tmp_path / f"{name}.drop.txt").read_bytes() for name in "ab")
     (folder / "a.drop.txt").write_bytes(first[: len(first) // 3])  # which ends within a line
-    options = "--tide --silence 2"  # the place comes from the projects
-    service, subscriber = serve(folder, options)
+    service, subscriber = serve(folder, "--tide")  # the place comes from the projects
     subscriber.until("status", seq=1, station="A", working=True)
     service.kill()
     append(folder / "a.drop.txt", first[len(first) // 3 :])
     (folder / "b.drop.txt").write_bytes(second)
-    service.start(options)
+    service.start("--tide --silence 1")  # which closes the last group
     status = subscriber.until("status", seq=8)
 
     expected, stored = gravimeter.replay(folder, tide=True), gravimeter.replay(service.store)

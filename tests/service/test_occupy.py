@@ -175,6 +175,8 @@ def test_a_listed_station_takes_nothing_of_another_site(tmp_path, encoding):
     assert config.given_settings(path, {}).items() >= (PIER_A | {"elevation": 9.0}).items()
     other = config.given_settings(path, {"station": "Pier 2"})
     assert other == PIER_B | {"station": "Pier 2", "tide": True, "store": other["store"]}
+    path.write_text('[stations."Pecny\\u0301"]\nlatitude = 49.9')
+    assert config.listed_station(path, "Pecný") == {"station": "Pecný", "latitude": 49.9}
     path.write_text("[stations.A.1]\nlatitude = 1.0")
     with pytest.raises(SettingsError, match="in quotes"):
         config.given_settings(path, {})
