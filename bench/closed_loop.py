@@ -73,7 +73,8 @@ def _measure(link, meter, faults, seed, speed, goes_on):
 def _reduced(measured, keep):
     """The groups, with the first or the last measurement under each drop number."""
     drops = measured.drop_duplicates(["group", "drop"], keep=keep)
-    return gravimeter.reduce_groups(drops["gravity"].to_numpy().reshape(drops["group"].max(), -1))
+    groups = gravimeter.replay(drops[["group", "drop", "time", "gravity"]]).groups
+    return pd.DataFrame({"mean": group.mean, "kept": group.n_kept} for group in groups)
 
 
 def _check_groups(service, measured):
@@ -81,11 +82,11 @@ def _check_groups(service, measured):
     expected = _reduced(measured, "last")
     following = gravimeter.subscribe(service.endpoint, timeout=rig.PATIENCE)
     with contextlib.closing(following):
-        published = list(itertools.islice(following, len(expected.mean)))
+        published = list(itertools.islice(following, len(expected)))
     size = measured["drop"].max()
     numbers = [(group.group, group.n) for group in published]
     assert numbers == [(number, size) for number in measured["group"].unique()]
-    np.testing.assert_allclose([group.mean for group in published], expected.mean, 0, 1e-6)
+    np.testing.assert_allclose([group.mean for group in published], expected["mean"], 0, 1e-6)
 
 
 def kills(folder, count, seed):
@@ -122,12 +123,12 @@ def gain(folder, meter, groups, seed):
         measured = _measure(link, meter, LinkFaults(), seed, 0, lambda each: each.number <= groups)
         _check_groups(service, measured)
     once, again = _reduced(measured, "first"), _reduced(measured, "last")
-    error_once, error_again = once.mean - rig.GRAVITY, again.mean - rig.GRAVITY
-    shift = again.mean - once.mean
+    error_once, error_again = once["mean"] - rig.GRAVITY, again["mean"] - rig.GRAVITY
+    shift = again["mean"] - once["mean"]
     return {
         "drops": len(measured) / groups,
-        "kept once": once.kept.sum() / groups,
-        "kept again": again.kept.sum() / groups,
+        "kept once": once["kept"].mean(),
+        "kept again": again["kept"].mean(),
         "RMS once": np.sqrt(np.mean(error_once**2)),
         "RMS again": np.sqrt(np.mean(error_again**2)),
         "bias again": error_again.mean(),
