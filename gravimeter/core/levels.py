@@ -12,7 +12,7 @@ from gravimeter_kernels.rule_records import LEVEL
 
 def wholly_off(groups: Groups) -> Bools:
     """Which groups lie at no level that their neighbours share. Each must have a kept drop."""
-    off = _unmeasured(groups)
+    off = unmeasured(groups)
     measured = ~off
     levels = make.zeros(int(measured.sum()), LEVEL)
     for name in LEVEL.names or ():
@@ -24,18 +24,17 @@ def wholly_off(groups: Groups) -> Bools:
     return off
 
 
-def _unmeasured(groups: Groups) -> Bools:
-    """Which groups hold only a number that marks failed drops, as the other groups show.
+def unmeasured(groups: Groups) -> Bools:
+    """Which groups hold only numbers that mark failed drops, as the other groups show.
 
     A group that comes after good ones is emptied at once. This finds those that came first.
     """
     means, is_fixed = groups["mean"], groups["flags"] & Flag.NO_SCATTER > 0
     varies = ~is_fixed & (groups["n_kept"] > 1)
-    is_gravity: Bools = (means > LEAST_GRAVITY) & (means < GREATEST_GRAVITY)
-    if (is_gravity & varies).any() or (is_gravity.any() and not varies.any()):
-        return ~is_gravity
-    if not varies.any():
-        return np.zeros(len(groups), bool)
-    reach = FAR_FROM_LEVEL * groups["scatter"][varies].max() + np.ptp(means[varies])
-    is_far: Bools = is_fixed & (np.abs(means - np.median(means[varies])) > reach)
-    return is_far
+    is_gravity = (means > LEAST_GRAVITY) & (means < GREATEST_GRAVITY)
+    found: Bools = ~is_gravity & (is_gravity & varies if varies.any() else is_gravity).any()
+    varies &= ~found
+    if varies.any():
+        reach = FAR_FROM_LEVEL * groups["scatter"][varies].max() + np.ptp(means[varies])
+        found |= is_fixed & (np.abs(means - np.median(means[varies])) > reach)
+    return found

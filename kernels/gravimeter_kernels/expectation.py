@@ -1,11 +1,11 @@
-"""What the remembered groups lead one to expect of the next drops."""
+"""Remember an occupation's last groups, and say what they lead one to expect of the next."""
 
 import math
 from typing import NamedTuple
 
-from gravimeter_kernels.codes import Flag
+from gravimeter_kernels.codes import MOVED, Flag
 from gravimeter_kernels.compiler import inner
-from gravimeter_kernels.levels import Usual, limit_for, usual_around
+from gravimeter_kernels.levels import LASTING, Usual, limit_for, usual_around
 from gravimeter_kernels.moments import median_of_few
 from gravimeter_kernels.noise import neighbour_correlation
 from gravimeter_kernels.records import Floats
@@ -23,6 +23,8 @@ class Expectation(NamedTuple):
     """The mean of the last group that was not flagged `offset`."""
     other_level: float
     """That of the one before it, which may be of another laser mode."""
+    is_confirmed: bool
+    """Whether a third of the groups there needed no rescue. Else the memory may be what is wrong."""
     slack: float
     """A mean this near to either is at the level, however small its uncertainty."""
     scatter: float
@@ -43,6 +45,21 @@ def remembered(levels: Levels) -> Levels:
 
 
 @inner
+def remember(memory: Memory, expected: Expectation) -> None:
+    """Add the level in the last place to the others. After a lasting move, forget those before."""
+    levels, offset = memory.levels, Flag.OFFSET.value
+    has_settled = levels[-2].flags & offset and not levels[-1].flags & offset
+    has_moved = has_settled and abs(levels[-1].mean - expected.level) > MOVED
+    for i in range(REMEMBERED_GROUPS):
+        levels[i] = levels[i + 1]
+        if has_moved:
+            levels[i].flags = 0
+            levels[i].n_kept *= i >= REMEMBERED_GROUPS - LASTING
+    if has_moved:
+        memory.noise[0].groups = 0
+
+
+@inner
 def expect(memory: Memory, found: float, work: Floats) -> Expectation:
     """It means nothing while no group is remembered.
 
@@ -52,9 +69,11 @@ def expect(memory: Memory, found: float, work: Floats) -> Expectation:
     count = len(levels) - 1
     usual = usual_around(levels[:count], count, work)
     level = other_level = levels[0].mean
+    lead = 0
     for i in range(count):
         if not levels[i].flags & Flag.OFFSET.value:
             level, other_level = levels[i].mean, level
+            lead += -1 if levels[i].flags & Flag.RESCUED.value else 2
     distance = min(abs(found - level), abs(found - other_level))
     if math.isnan(found) and levels[count - 1].flags & Flag.OFFSET.value:
         other_level = levels[count - 1].mean  # it may be the first of a new level
@@ -65,6 +84,7 @@ def expect(memory: Memory, found: float, work: Floats) -> Expectation:
         usual,
         level,
         other_level,
+        lead >= 0,
         0.0 if math.isnan(found) else (FAR_NEARER if count >= LATEST else NEARER) * distance,
         max(usual.scatter, median_of_few(work[:latest])),
         neighbour_correlation(noise),

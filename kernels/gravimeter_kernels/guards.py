@@ -4,8 +4,6 @@ docs/methods.md gives the rule. "Tuned" means chosen on the groups of bench/scen
 least error that loses under 0.3 % of the good drops.
 """
 
-import numpy as np
-
 from gravimeter_kernels.codes import LARGEST, Reason
 from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.moments import correlation, within

@@ -14,10 +14,11 @@ from gravimeter_kernels.moments import lagged_product
 from gravimeter_kernels.records import Floats
 from gravimeter_kernels.rule_records import LAGS, Noise
 
-CORRELATION_FADES = 1 - 1 / 50  # tuned: the sums keep this share from one group to the next
-VARIANCE_FADES = 1 - 1 / 12  # tuned: the same for what is known of the variance
+CORRELATION_FADES = 1 - 1 / 70  # tuned: the sums keep this share from one group to the next
+VARIANCE_FADES = 1 - 1 / 16  # tuned: the same for what is known of the variance
 CHANGEABILITY_FADES = 1 - 1 / 30  # tuned
 LOUDEST = 4.0  # times the usual variance; a louder group is scaled down, so that it cannot dominate
+QUIETEST = 1 / 8  # after a quieter group, the earlier ones are scaled down in the same way
 ORDER_COST = 2.5  # Akaike's 2, raised a little so that chance seldom shrinks an uncertainty
 LONGER = 3  # tuned: the order that predicts best is too low by this factor to show slow noise
 DROPS_PER_LAG = 3  # of a group; at longer lags, removing the group's mean leaves too little
@@ -68,15 +69,17 @@ def learn_noise(noise: Noise, residuals: Floats, neighbours: int, work: Floats) 
 
 @inner
 def _pool(noise: Noise, products: Floats, n: int, neighbours: int) -> None:
-    fades, weight = 0.0, 1.0
+    fades = earlier = 0.0
+    weight = 1.0
     if noise.groups:
-        fades = CORRELATION_FADES
-        weight = min(LOUDEST * noise.products[0] / noise.drops * n / products[0], 1.0)
+        louder = products[0] / n / (noise.products[0] / noise.drops)
+        fades, weight = CORRELATION_FADES, min(LOUDEST / louder, 1.0)
+        earlier = fades * min(louder / QUIETEST, 1.0)
     for lag in range(LAGS + 1):
-        noise.products[lag] = fades * noise.products[lag] + weight * products[lag]
+        noise.products[lag] = earlier * noise.products[lag] + weight * products[lag]
     noise.groups, noise.drops = fades * noise.groups + 1, fades * noise.drops + n
     noise.neighbours = fades * noise.neighbours + neighbours
-    noise.concentration = fades**2 * noise.concentration + (weight * products[0]) ** 2 / n
+    noise.concentration = earlier**2 * noise.concentration + (weight * products[0]) ** 2 / n
 
 
 @inner

@@ -1,15 +1,15 @@
 """Find the drops that are like those of the earlier groups, in a group whose verdict is doubtful.
 
-They must stand apart from the others: as a cluster with empty space around it, or as a calm run.
+They must stand apart from the others: as a cluster with empty space beside it, or as a calm run.
 A storm or a real step leaves no such drops, so the group's own verdict then stands.
-"Tuned" means chosen on the records of bench/records.py.
+"Tuned" means chosen on simulated records, such as those of bench/records.py.
 """
 
 import math
 
 import numpy as np
 
-from gravimeter_kernels.codes import Reason
+from gravimeter_kernels.codes import NONE, Flag, Reason
 from gravimeter_kernels.compiler import inner
 from gravimeter_kernels.expectation import (
     Expectation,
@@ -21,75 +21,89 @@ from gravimeter_kernels.expectation import (
 from gravimeter_kernels.guards import is_in_run
 from gravimeter_kernels.moments import sum_of, within
 from gravimeter_kernels.records import Floats, Ints
+from gravimeter_kernels.rule_records import Summary
 from gravimeter_kernels.runs import FAR, ONE_SIDED, best_stretch, surprise
 from gravimeter_kernels.smooth import keep_smooth_runs
 
 FEWEST_RESCUED, LEAST_SHARE = 6, 0.15  # drops, and their share; fewer can fit by chance
-CORE = 2.5  # σ: the drops within this of a cluster's centre place it
+NEARLY_ALL = 0.9  # of the drops; with so many good ones, a group had no fault
+CORRELATED = 1.3  # the redundancy of noise whose lag-1 correlation is ±0.36
+# Standard errors of a scatter. Chance goes beyond the first in 1 group of 700.
+UNLIKE, SURELY_UNLIKE, NEVER = 3.0, 5.0, 7.0
+
+# A cluster.
+CORE = 2.5  # σ: the drops within this of its centre place it
 WINDOW = 3.5  # σ: good drops lie within this of the centre
-BESIDE, CLEAN = 10.0, 16  # tuned: for 16 drops in the window, one side has at most 1 within 10σ
-NEARLY_ALL = 0.9  # of the drops; with so many in the window, a group may have had no fault
-UNLIKE, SURELY, NEVER = (
-    3.0,
-    5.0,
-    7.0,
-)  # σ of a scatter: chance goes beyond the first in 1 group of 700
+BESIDE, CLEAN = 10.0, 16  # tuned: for 16 drops in the window, one side has at most 1 in these σ
 MAJORITY = 0.6  # a storm that leaves more drops in the window is too mild to fill both sides
-MOST_TRIED = (
-    128  # drops that are tried as a cluster's centre, so that a large group takes no longer
-)
-CALM_GAIN, MOST_LOSS = 2.0, 2.0  # tuned: a drop at z σ gains CALM_GAIN - z²/2 for a calm run
+MOST_TRIED = 128  # drops that are tried as the centre, so that a large group takes no longer
+
+# A calm run.
+CALM_GAIN = 2.0  # tuned: a drop at z σ gains this less z²/2, and loses at most as much
 SECOND_END = 4.0  # tuned: the gain that shows both ends of a group to be calm
-CALM_RUN = 11.0  # ln(likelihood ratio), tuned: under 1 group in 1,000 of a storm has such a run
+CALM_RUN = 11.0  # ln(likelihood ratio), tuned: under 1 % of a storm's groups are then rescued
+
+_MAY_BE_FALSE = Flag.RUN_CUT | Flag.MANY_REJECTED
 
 
 @inner
-def find_good_drops(
-    values: Floats, expected: Expectation, gain: Floats, reasons: Ints
-) -> tuple[int, bool]:
-    """Give all other drops a reason. Return how many are good, or 0, and whether they are a run."""
-    scale, fewest = expected.scatter, max(FEWEST_RESCUED, LEAST_SHARE * len(values))
-    centre = _densest(values, expected, level_limit(expected, int(fewest)) + scale)
-    count, mean, scatter = within(values, centre, WINDOW * scale)
-    if count < fewest:
-        return 0, False
-    # A storm has drops on both sides of any window, and the window's own drops scatter widely.
-    side = BESIDE * scale / 2
-    below = within(values, centre - FAR * scale - side, side)[0]
-    above = within(values, centre + FAR * scale + side, side)[0]
-    widest = UNLIKE if count > MAJORITY * len(values) else NEVER
-    excess, is_there = excess_scatter(expected, count, scatter), is_at_level(expected, count, mean)
-    start, stop = 0, len(values)
-    if CLEAN * min(below, above) > count or excess > widest or not is_there:
-        if expected.usual.movement > scale:  # the level is not known well enough to seek a run
-            return 0, False
-        if is_there and excess < SURELY and count >= NEARLY_ALL * len(values):
-            return 0, False
-        centre = nearest_level(expected, centre)
-        start, stop = _calm_run(values, centre, expected, gain)
-        if start == stop:
-            return 0, False
-    outside = lead = 0
-    for i in range(len(values)):
-        if not is_in_run(i, start, stop):
-            outside, lead = outside + 1, lead + (1 if values[i] > centre else -1)
-    run_reason = Reason.STEP.value if abs(lead) > ONE_SIDED * outside else Reason.SHAKING.value
-    for i in range(len(values)):
-        is_good = abs(values[i] - centre) <= WINDOW * scale
-        reasons[i] = Reason.KEPT.value if is_good else Reason.FAR.value
-        if not is_in_run(i, start, stop):
-            reasons[i] = run_reason
-    keep_smooth_runs(values, centre, scale, reasons)
+def is_doubtful(summary: Summary, expected: Expectation) -> bool:
+    return summary.flags & _MAY_BE_FALSE > 0 or _is_unlike(summary, expected)
 
-    count = 0
-    for i in range(len(values)):
-        gain[count] = values[i]
-        count += reasons[i] == Reason.KEPT
-    _, mean, scatter = within(gain[:count], centre, np.inf)
-    is_like = (
-        is_at_level(expected, count, mean) and excess_scatter(expected, count, scatter) < NEVER
+
+@inner
+def _is_unlike(summary: Summary, expected: Expectation) -> bool:
+    return (
+        summary.flags & Flag.TWO_LEVELS.value > 0
+        or abs(excess_scatter(expected, summary.n_kept, summary.scatter)) > UNLIKE
+        or (expected.is_confirmed and not is_at_level(expected, summary.n_kept, summary.mean))
     )
-    return count if count >= fewest and is_like else 0, outside > 0
+
+
+@inner
+def judge_again(
+    values: Floats, summary: Summary, expected: Expectation, spare: Floats, index: Ints
+) -> int:
+    """Change the reasons in `index[0]`, and return the flag for that, if any. Or return NONE."""
+    n, own, found = len(values), index[0], index[1]
+    for i in range(n):  # a stuck reading is bad, even at the right level
+        values[i] = np.inf if own[i] == Reason.STUCK else values[i]
+    fewest = max(FEWEST_RESCUED, math.ceil(LEAST_SHARE * n))
+    centre = _densest(values, expected, level_limit(expected, fewest) + expected.scatter)
+    count, mean, scatter = within(values, centre, WINDOW * expected.scatter)
+    if count < fewest:
+        return NONE
+    start, stop, excess = 0, n, excess_scatter(expected, count, scatter)
+    is_there = is_at_level(expected, count, mean)
+    if not (is_there and _stands_apart(values, centre, expected.scatter, count, excess)):
+        may_be_sound = is_there and excess < SURELY_UNLIKE and count >= NEARLY_ALL * n
+        if may_be_sound or expected.usual.movement > expected.scatter:  # or the level is unsure
+            return NONE
+        centre = nearest_level(expected, centre)
+        start, stop = _calm_run(values, centre, expected, spare)
+        if start == stop:
+            return NONE
+    _reject_outside(values, centre, WINDOW * expected.scatter, start, stop, found)
+    keep_smooth_runs(values, centre, expected.scatter, found)
+
+    good = 0
+    for i in range(n):
+        spare[good] = values[i]
+        good += found[i] == Reason.KEPT
+    _, mean, scatter = within(spare[:good], centre, np.inf)
+    is_like = is_at_level(expected, good, mean) and excess_scatter(expected, good, scatter) < NEVER
+    is_run, was_unlike = stop - start != n, _is_unlike(summary, expected)
+    had_no_fault = good >= NEARLY_ALL * n and not is_run
+    # Only correlated noise passes for a run. In other noise, the run was a small but real step.
+    was_false = had_no_fault and expected.redundancy > CORRELATED
+    if good < fewest or not is_like or not (was_unlike or is_run or was_false):
+        return NONE
+    for i in range(n):
+        if found[i] == Reason.KEPT or (own[i] == Reason.KEPT and not had_no_fault):
+            own[i] = found[i]
+        elif had_no_fault and Reason.STEP <= own[i] <= Reason.SHAKING:
+            own[i] = Reason.FAR
+    return Flag.RESCUED.value if was_unlike and not had_no_fault else 0
 
 
 @inner
@@ -105,23 +119,46 @@ def _densest(values: Floats, expected: Expectation, reach: float) -> float:
 
 
 @inner
+def _stands_apart(values: Floats, centre: float, scale: float, count: int, excess: float) -> bool:
+    """A storm has drops on both sides of any window, and those in the window scatter widely."""
+    middle, half = (FAR + BESIDE / 2) * scale, BESIDE / 2 * scale
+    beside = min(within(values, centre - middle, half)[0], within(values, centre + middle, half)[0])
+    widest = UNLIKE if count > MAJORITY * len(values) else NEVER
+    return CLEAN * beside <= count and excess <= widest
+
+
+@inner
+def _reject_outside(
+    values: Floats, centre: float, limit: float, start: int, stop: int, reasons: Ints
+) -> None:
+    """Keep the drops that lie in the run and within `limit` of the centre."""
+    outside = lead = 0
+    for i in range(len(values)):
+        if not is_in_run(i, start, stop):
+            outside, lead = outside + 1, lead + (1 if values[i] > centre else -1)
+    fault = Reason.STEP.value if abs(lead) > ONE_SIDED * outside else Reason.SHAKING.value
+    for i in range(len(values)):
+        single = Reason.KEPT.value if abs(values[i] - centre) <= limit else Reason.FAR.value
+        reasons[i] = single if is_in_run(i, start, stop) else fault
+
+
+@inner
 def _calm_run(values: Floats, level: float, expected: Expectation, gain: Floats) -> tuple[int, int]:
     """The stretch where the drops stay near the level, if that is no chance. It may wrap around."""
-    n, total = len(values), 0.0
+    n, gain = len(values), gain[: len(values)]
     for i in range(n):
-        gain[i] = max(CALM_GAIN - ((values[i] - level) / expected.scatter) ** 2 / 2, -MOST_LOSS)
-        total += gain[i]
-    start, stop = best_stretch(gain[:n], np.inf)
+        gain[i] = max(CALM_GAIN - ((values[i] - level) / expected.scatter) ** 2 / 2, -CALM_GAIN)
+    start, stop = best_stretch(gain, np.inf)
     calm = sum_of(gain[start:stop])
     for i in range(n):
         gain[i] = -gain[i]
-    first, last = best_stretch(gain[:n], np.inf)
-    if total + sum_of(gain[first:last]) > calm + SECOND_END:  # a fault in the middle
+    first, last = best_stretch(gain, np.inf)
+    if sum_of(gain[first:last]) - sum_of(gain) > calm + SECOND_END:  # a fault in the middle
         start, stop = last, first
     for quiet in CORE, WINDOW:  # the first suits a small step, and the second loud shaking
         for i in range(n):
             gain[i] = abs(values[i] - level) <= quiet * expected.scatter
-        if start != stop and _evidence(gain[:n], start, stop, expected.correlation) > CALM_RUN:
+        if start != stop and _evidence(gain, start, stop, expected.correlation) > CALM_RUN:
             return start, stop
     return 0, 0
 

@@ -2,36 +2,28 @@
 
 import numpy as np
 
-from gravimeter_kernels.codes import FEWEST_DROPS, MOVED, NONE, Flag, Reason
+from gravimeter_kernels.codes import FEWEST_DROPS, NONE, Flag, Reason
 from gravimeter_kernels.compiler import entry, inner
-from gravimeter_kernels.expectation import (
-    Expectation,
-    excess_scatter,
-    expect,
-    is_at_level,
-    remembered,
-)
-from gravimeter_kernels.levels import LASTING, is_off
+from gravimeter_kernels.expectation import Expectation, expect, remember, remembered
+from gravimeter_kernels.levels import Usual, is_off
 from gravimeter_kernels.noise import learn_noise
 from gravimeter_kernels.readings import is_gravity
-from gravimeter_kernels.records import Codes, Floats, GroupRow, Groups, Ints, Rejections
-from gravimeter_kernels.rescue import NEARLY_ALL, UNLIKE, find_good_drops
-from gravimeter_kernels.rule_records import LAGS, REMEMBERED_GROUPS, Judged, Memory, Summary
+from gravimeter_kernels.records import Codes, Floats, Groups, Rejections
+from gravimeter_kernels.rescue import is_doubtful, judge_again
+from gravimeter_kernels.rule_records import LAGS, Judged, Levels, Memory, Summary
 from gravimeter_kernels.summary import OWN_FLAGS, summarise, with_rounding
-from gravimeter_kernels.verdict import gather, is_valid, put_back
+from gravimeter_kernels.verdict import gather, put_back
 
 FEWEST_KEPT = 5  # drops; a smaller group's scatter says too little to be remembered or compared
-FEWEST_RECENT = 3  # groups, before a whole group is called noisy or offset
+FEWEST_RECENT = 3  # groups, before a group that is not short is called noisy or offset
 NOISY = 2.5  # times the usual scatter; chance does not reach it, even with correlated drops
-CORRELATED = 1.3  # the redundancy of noise whose lag-1 correlation is ±0.36
-FEW_READINGS = (
-    3  # different ones; a group with no more, where the others have many, is not measured
-)
-FAR_FROM_LEVEL = 10.0  # scatters
+
+# A group holds only markers if it has few different readings, where the last group had many.
+FEW_READINGS, MANY_READINGS = 3, 10
+FAR_FROM_LEVEL = 10.0  # scatters; a fixed reading that lies nearer may be a stuck but true one
 
 REVIEWED_FLAGS = OWN_FLAGS | Flag.NOISY | Flag.OFFSET | Flag.RESCUED
-_DOUBTS = Flag.RUN_CUT | Flag.MANY_REJECTED
-VALID, KEPT, SPARE, ROWS = range(4)  # of the scratch memory
+_WITHOUT_A_LEVEL = Flag.NO_SCATTER | Flag.TWO_LEVELS
 
 
 @entry
@@ -40,132 +32,84 @@ def review_groups(judged: Judged, is_guarded: bool, memory: Memory, groups: Grou
 
     Every method gets the flags. Only guarded-lof has its verdicts and uncertainties reviewed.
     """
-    bounds, longest, rejected = judged.bounds, 2 * LAGS + 2, 0
+    bounds, noise, width, rejected = judged.bounds, memory.noise[0], 2 * LAGS + 2, 0
     for i in range(len(groups)):
-        longest = max(longest, bounds[i, 1] - bounds[i, 0] + 1)
-    work, index = np.empty((ROWS, longest)), np.empty((2, longest), np.int64)
-    for i in range(len(groups)):
-        group, summary = groups[i], judged.summaries[i]
-        values = judged.values[bounds[i, 0] : bounds[i, 1]]
-        reasons = judged.reasons[bounds[i, 0] : bounds[i, 1]]
-        levels = remembered(memory.levels)
-        expected = expect(memory, summary.mean, work[SPARE])
-        if len(levels) > 1 and summary.n_kept:
-            if _is_unmeasured(summary, expected, memory.noise[0].n_different):
-                for place in range(len(reasons)):
-                    if is_valid(reasons[place]):
-                        reasons[place] = Reason.INVALID
-                        judged.scores[bounds[i, 0] + place] = np.nan
-                summarise(values[:0], index[0], len(values), work[KEPT], summary)
-            elif is_guarded:
-                _judge_again(values, reasons, expected, work, index, summary)
+        width = max(width, bounds[i, 1] - bounds[i, 0] + 1)
+    work, index = np.empty((2, width)), np.empty((2, width), np.int64)
+    valid, spare, own = work[0], work[1], index[0]
 
-        is_sound = summary.n_kept >= FEWEST_KEPT
-        is_sound &= not summary.flags & (Flag.NO_SCATTER.value | Flag.TWO_LEVELS.value)
+    for i in range(len(groups)):
+        start, stop, group, summary = bounds[i, 0], bounds[i, 1], groups[i], judged.summaries[i]
+        values, reasons = judged.values[start:stop], judged.reasons[start:stop]
+        levels, expected = remembered(memory.levels), expect(memory, summary.mean, spare)
+        if len(levels) > 1 and summary.n_kept:
+            is_unmeasured = _is_unmeasured(summary, expected, noise.n_different)
+            if is_unmeasured or (is_guarded and is_doubtful(summary, expected)):
+                n = gather(values, reasons, valid, own)
+                if is_unmeasured:
+                    own[:n], judged.scores[start:stop] = Reason.INVALID.value, np.nan
+                    summarise(valid[:0], own, stop - start, spare, summary)
+                else:
+                    flag = judge_again(valid[:n], summary, expected, spare, index)
+                    if flag != NONE:
+                        summarise(valid[:n], own, stop - start, spare, summary)
+                        summary.flags |= flag
+                put_back(own, n, reasons)
+
+        is_sound = summary.n_kept >= FEWEST_KEPT and not summary.flags & _WITHOUT_A_LEVEL
         if is_sound and is_guarded:
-            kept, neighbours = _residuals(values, reasons, summary.mean, work[KEPT])
-            pooled = learn_noise(memory.noise[0], kept, neighbours, work[SPARE])
+            neighbours = _take_residuals(values, reasons, summary.mean, valid)
+            pooled = learn_noise(noise, valid[: summary.n_kept], neighbours, spare)
             if pooled > 0:
                 summary.uncertainty = with_rounding(pooled, summary)
-
-        level = levels[-1]
-        level.mean, level.scatter, level.n_kept = summary.mean, summary.scatter, summary.n_kept
-        level.uncertainty, level.start = summary.uncertainty, group.start
-        can_compare = len(levels) > (FEWEST_RECENT if level.n_kept >= FEWEST_DROPS else 1)
-        if can_compare and level.n_kept:
-            is_noisy = (
-                level.n_kept >= FEWEST_KEPT and level.scatter > NOISY * expected.usual.scatter
-            )
-            is_offset = is_off(levels, len(levels) - 1, expected.usual, False)
-            summary.flags |= Flag.NOISY.value * is_noisy | Flag.OFFSET.value * is_offset
-        level.flags = summary.flags
+        _compare(summary, group.start, levels, expected.usual)
         if is_sound:
-            _remember(memory, expected, summary.n_different)
-        _complete(group, summary)
-        rejected += len(values) - summary.n_kept
+            remember(memory, expected)
+            noise.n_different = summary.n_different
+
+        group.mean, group.scatter, group.n_kept = summary.mean, summary.scatter, summary.n_kept
+        group.precision, group.uncertainty = summary.precision, summary.uncertainty
+        group.flags = group.flags & ~REVIEWED_FLAGS | summary.flags
+        rejected += stop - start - summary.n_kept
     return rejected
 
 
 @inner
-def _is_unmeasured(summary: Summary, expected: Expectation, usually_different: int) -> bool:
+def _is_unmeasured(summary: Summary, expected: Expectation, last_different: int) -> bool:
     """Whether a group holds nothing but the numbers that mark failed drops."""
     if is_gravity(expected.level) and not is_gravity(summary.mean):
         return True
-    if summary.n_different > FEW_READINGS or usually_different <= 3 * FEW_READINGS:
-        return False
+    different = summary.n_different
+    is_fixed = different <= FEW_READINGS and summary.n_valid >= FEWEST_KEPT * different
     is_far = abs(summary.mean - expected.level) > FAR_FROM_LEVEL * expected.scatter
-    return summary.n_valid >= FEWEST_KEPT * summary.n_different and (
-        is_far or (summary.n_different == 1 and summary.mean == 0)
-    )
+    is_zero = different == 1 and summary.mean == 0
+    return is_fixed and last_different >= MANY_READINGS and (is_far or is_zero)
 
 
 @inner
-def _judge_again(
-    values: Floats, reasons: Codes, expected: Expectation, work: Floats, index: Ints, out: Summary
-) -> None:
-    """Replace a doubtful verdict, if the drops that are like the earlier ones can be told."""
-    is_unlike = (
-        out.flags & Flag.TWO_LEVELS.value > 0
-        or abs(excess_scatter(expected, out.n_kept, out.scatter)) > UNLIKE
-        or not is_at_level(expected, out.n_kept, out.mean)
-    )
-    if not is_unlike and not out.flags & _DOUBTS:
-        return
-    valid, own, found = work[VALID], index[0], index[1]
-    n = gather(values, reasons, valid, own)
-    for i in range(n):
-        valid[i] = (
-            np.inf if own[i] == Reason.STUCK else valid[i]
-        )  # near the level or not, it is bad
-    good, is_run = find_good_drops(valid[:n], expected, work[SPARE], found)
-    had_no_fault = good >= NEARLY_ALL * n and not is_run
-    # Only correlated noise passes for a run. In other noise, the run was a small but real step.
-    if not good or not (is_unlike or is_run or (had_no_fault and expected.redundancy > CORRELATED)):
-        return
-    for i in range(n):
-        if found[i] == Reason.KEPT or (own[i] == Reason.KEPT and not had_no_fault):
-            own[i] = found[i]
-        elif had_no_fault and Reason.STEP <= own[i] <= Reason.SHAKING:
-            own[i] = Reason.FAR
-    put_back(own, n, reasons)
-    summarise(valid[:n], own, len(values), work[KEPT], out)
-    out.flags |= Flag.RESCUED.value if is_unlike and not had_no_fault else 0
-
-
-@inner
-def _residuals(values: Floats, reasons: Codes, mean: float, out: Floats) -> tuple[Floats, int]:
-    """The kept drops less their mean, and how many of them directly follow another."""
+def _take_residuals(values: Floats, reasons: Codes, mean: float, residuals: Floats) -> int:
+    """Copy the kept drops less their mean. Return how many of them directly follow another."""
     count = neighbours = 0
     was_kept = False
     for i in range(len(values)):
         is_kept = reasons[i] == Reason.KEPT
-        out[np.uint64(count)] = values[i] - mean
+        residuals[np.uint64(count)] = values[i] - mean
         count, neighbours, was_kept = count + is_kept, neighbours + (is_kept & was_kept), is_kept
-    return out[:count], neighbours
+    return neighbours
 
 
 @inner
-def _remember(memory: Memory, expected: Expectation, n_different: int) -> None:
-    """Add the level in the last place to the others. After a lasting move, forget those before."""
-    levels, forgotten = memory.levels, 0
-    if abs(levels[-1].mean - expected.level) > MOVED and levels[-2].flags & Flag.OFFSET.value:
-        forgotten = 0 if levels[-1].flags & Flag.OFFSET.value else REMEMBERED_GROUPS - LASTING
-    for i in range(REMEMBERED_GROUPS):
-        levels[i] = levels[i + 1]
-        if i < forgotten:
-            levels[i].n_kept = 0
-        elif forgotten:
-            levels[i].flags = 0
-    if forgotten:
-        memory.noise[0].groups = 0
-    memory.noise[0].n_different = n_different
-
-
-@inner
-def _complete(group: GroupRow, summary: Summary) -> None:
-    group.mean, group.scatter, group.n_kept = summary.mean, summary.scatter, summary.n_kept
-    group.precision, group.uncertainty = summary.precision, summary.uncertainty
-    group.flags = group.flags & ~REVIEWED_FLAGS | summary.flags
+def _compare(summary: Summary, start: float, levels: Levels, usual: Usual) -> None:
+    """Put a group in the last of the levels, and flag it if it is unlike the others."""
+    level, earlier = levels[-1], len(levels) - 1
+    level.mean, level.scatter, level.n_kept = summary.mean, summary.scatter, summary.n_kept
+    level.uncertainty, level.start = summary.uncertainty, start
+    if level.n_kept and earlier >= (FEWEST_RECENT if level.n_kept >= FEWEST_DROPS else 1):
+        if level.n_kept >= FEWEST_KEPT and level.scatter > NOISY * usual.scatter:
+            summary.flags |= Flag.NOISY.value
+        if is_off(levels, earlier, usual, False):
+            summary.flags |= Flag.OFFSET.value
+    level.flags = summary.flags
 
 
 @entry

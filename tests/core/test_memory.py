@@ -113,6 +113,21 @@ def test_a_burst_of_two_whole_groups_does_not_become_the_level():
     assert abs(memory.remembering(values).mean[8]) < 0.7
 
 
+def test_a_wrong_first_level_is_not_rescued_for_ever():
+    values = noise(12)
+    values[0, :80] += 25
+    values[1:, :25] += 25
+    assert abs(memory.remembering(values).mean[4:]).max() < 0.5
+
+
+def test_a_loud_first_group_does_not_rule_the_uncertainty():
+    bars = [
+        memory.remembering(noise(60, 50, seed) * np.r_[100, [1] * 59][:, None]).uncertainty[-1]
+        for seed in range(30)
+    ]
+    assert bars == pytest.approx([50**-0.5] * 30, rel=0.15)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_the_limits_of_noisy_and_offset(method):
     values = noise(60)
