@@ -24,7 +24,7 @@ class Expectation(NamedTuple):
     other_level: float
     """That of the one before it, which may be of another laser mode."""
     is_confirmed: bool
-    """Whether a third of the groups there needed no rescue. Else the memory may be what is wrong."""
+    """Whether a third of the groups there needed no rescue. If not, the memory may be wrong."""
     slack: float
     """A mean this near to either is at the level, however small its uncertainty."""
     scatter: float

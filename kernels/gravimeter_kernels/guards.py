@@ -10,10 +10,13 @@ from gravimeter_kernels.moments import correlation, within
 from gravimeter_kernels.ordering import sort_subset
 from gravimeter_kernels.records import Floats, Ints
 from gravimeter_kernels.robust import centre_and_scale
-from gravimeter_kernels.runs import FAR, find_run, keep_calm
+from gravimeter_kernels.runs import FAR, find_loud_run, keep_calm
+from gravimeter_kernels.small_step import find_step
+from gravimeter_kernels.smooth import keep_smooth_runs
 from gravimeter_kernels.workspace import (
     ACTIVE,
     ORDERED,
+    PLACE,
     REASON,
     SCORE,
     SERIES,
@@ -33,8 +36,8 @@ ABOVE = 1.0001  # rounded readings can score exactly the threshold, give or take
 
 
 @inner
-def guard(n: int, digit: float, threshold: float, work: Floats, index: Ints) -> tuple[float, float]:
-    """Give a reason to each of the n scored drops that must go. Return the centre and the scale."""
+def guard(n: int, digit: float, threshold: float, work: Floats, index: Ints) -> None:
+    """Give a reason to each of the n scored drops that is to be rejected."""
     values, reasons, active = work[VALUES], index[REASON], index[ACTIVE]
     centre, scale, core, sigmas = 0.0, 0.0, 0, work[SIGMAS][:0]
     for runs in range(MOST_RUNS + 1):
@@ -53,14 +56,17 @@ def guard(n: int, digit: float, threshold: float, work: Floats, index: Ints) -> 
         sigmas, per_scale = work[SIGMAS][:count], 1 / max(scale, LARGEST**-2)
         for i in range(count):
             sigmas[i] = min(max((series[i] - centre) * per_scale, -LARGEST), LARGEST)
-        start, stop, reason = find_run(sigmas, digit * per_scale, work, index)
+        start, stop, reason = find_loud_run(sigmas, work)
+        if start == stop:
+            start, stop = find_step(sigmas, digit * per_scale, work, index[PLACE])
+            reason = Reason.STEP.value
         if start == stop or runs == MOST_RUNS or not _leaves_majority(sigmas, start, stop):
             break
         for i in range(count):
             if is_in_run(i, start, stop):
                 reasons[active[i]] = reason
     _reject_single(sigmas, core, threshold, work, index)
-    return centre, scale
+    keep_smooth_runs(values[:n], centre, scale, reasons)
 
 
 @inner

@@ -11,7 +11,6 @@ from gravimeter_kernels.ordering import sort
 from gravimeter_kernels.readings import is_gravity, last_digit, list_different, reject_markers
 from gravimeter_kernels.records import Codes, Drops, Floats, Ints, Table
 from gravimeter_kernels.rule_records import GIVEN, RuleRow, Summaries
-from gravimeter_kernels.smooth import keep_smooth_runs
 from gravimeter_kernels.stuck import reject_stuck
 from gravimeter_kernels.summary import allow_for_two_levels, summarise
 from gravimeter_kernels.workspace import (
@@ -44,7 +43,7 @@ def judge_groups(
     """Judge `values[start:stop]` for each row of `bounds`, into the last three arrays.
 
     `drops` holds the readings behind the values, or is empty if the values are the readings.
-    All steps are called from here, because Numba optimises a callee again at each level of callers.
+    The steps are called directly, since Numba optimises a helper again at each level of callers.
     """
     rule, longest = chosen[0], 0
     is_guarded, is_given = rule.method == Method.GUARDED_LOF, rule.method == GIVEN
@@ -83,8 +82,7 @@ def judge_groups(
         if n > 1 and not is_given:
             score(n, rule.k if rule.k < n else n // 2, tied, is_guarded, work, index, scored)
             if is_guarded:
-                centre, scale = guard(n, summary.digit, rule.threshold, work, index)
-                keep_smooth_runs(valid[:n], centre, scale, judged)
+                guard(n, summary.digit, rule.threshold, work, index)
             else:
                 rules.apply(rule, n, work, judged)
         summarise(valid[:n], judged, stop - start, work[SERIES], summary)
