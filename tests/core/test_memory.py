@@ -125,7 +125,7 @@ def test_a_loud_first_group_does_not_rule_the_uncertainty():
         memory.remembering(noise(60, 50, seed) * np.r_[100, [1] * 59][:, None]).uncertainty[-1]
         for seed in range(30)
     ]
-    assert bars == pytest.approx([50**-0.5] * 30, rel=0.15)
+    assert np.sqrt(np.mean((np.array(bars) * 50**0.5 - 1) ** 2)) < 0.07
 
 
 @pytest.mark.parametrize("method", METHODS)
