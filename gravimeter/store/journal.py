@@ -117,9 +117,14 @@ class Journal:
             self._count([entry], 1)
 
     def check(self) -> None:
-        """Notice it, even while no drop comes, if the store was deleted or replaced."""
+        """Notice it, even while no drop comes, if the store was deleted or replaced.
+
+        It also does the writing that need not hold up a group.
+        """
         try:
             self.custody.check()
+            if not self.failure:
+                self.custody.writer().add_summaries()
         except TROUBLES as error:
             self.failure = self.failure or reason(error)
 

@@ -66,8 +66,7 @@ class StoreReader(Queries):
         """Make the tables that its format lacks, and derive their rows from the others."""
         for statement in statements:
             self._connection.execute(statement)
-        for after in range(0, self.last_group()[0], PAGE):
-            self._connection.executemany(rows.INSERT_SUMMARY, self._summarise(after, after + PAGE))
+        self._connection.executemany(rows.INSERT_SUMMARY, self._unsummarised(0))
         epochs = self.epochs()
         beginnings = epochs[:1] + [
             later
@@ -131,6 +130,15 @@ class StoreReader(Queries):
 
         return self._gather("groups", "seq", after, until, read)
 
+    def _last_summary(self) -> int:
+        return int(self._one("SELECT ifnull(max(seq), 0) FROM summaries"))
+
+    def _unsummarised(self, after: int) -> list[Summary]:
+        """A group's summary is written a moment after it, so that the group goes out sooner."""
+        last = self.last_group()[0]
+        pages = (self._summarise(start, start + PAGE) for start in range(after, last, PAGE))
+        return [*itertools.chain(*pages)]
+
     def summaries(self) -> Table[Summary]:
         """Of all groups, in order."""
 
@@ -138,12 +146,11 @@ class StoreReader(Queries):
             query = f"SELECT {', '.join(Summary._fields)} FROM summaries WHERE {condition}"
             return make.as_table(np.fromiter(self._connection.execute(query), rows.SUMMARY))
 
-        last = self._one("SELECT max(seq) FROM summaries") or 0
-        parts = [make.zeros(0, rows.SUMMARY), *self._salvage("summaries", "seq", 0, last, read)]
+        last = self._last_summary()
+        parts, again = [*self._salvage("summaries", "seq", 0, last, read)], self._unsummarised(last)
         for ids in self.unreadable.pop("summaries", []):  # the messages hold the same numbers
-            again = self._summarise(ids.start - 1, ids.stop - 1)
-            parts.append(make.as_table(np.array(again, rows.SUMMARY)))
-        found = make.joined(parts)
+            again += self._summarise(ids.start - 1, ids.stop - 1)
+        found = make.joined([*parts, make.as_table(np.array(again, rows.SUMMARY))])
         return found[np.argsort(found["seq"], kind="stable")]
 
     def first_seq_under(self, epoch: int) -> int:

@@ -79,7 +79,15 @@ class StoreWriter(StoreReader):
         self.state("snapshot")
         self.epochs()
 
+    def add_summaries(self) -> None:
+        """Of the latest groups. If that fails, the next call or a reader derives them."""
+        with contextlib.suppress(sqlite3.Error):
+            if summaries := self._unsummarised(self._last_summary()):
+                with self._transaction():
+                    self._connection.executemany(rows.INSERT_SUMMARY, summaries)
+
     def close(self) -> None:
+        self.add_summaries()
         with contextlib.suppress(sqlite3.Error):  # so that the store is one file again
             self._connection.execute("PRAGMA journal_mode = DELETE")
         super().close()
@@ -153,7 +161,6 @@ def _for_epoch(epoch: Epoch, contents: Mapping[str, bytes]) -> Iterator[Statemen
 def _for_reduced(reduced: Reduced) -> Iterator[Statement]:
     if reduced.groups:
         yield "INSERT INTO groups VALUES (?, ?, ?, CAST(? AS TEXT))", reduced.groups
-        yield rows.INSERT_SUMMARY, [*map(rows.summary_of, reduced.groups)]
         yield _SET_STATE, [("snapshot", reduced.snapshot)]
     if reduced.kinds:
         yield "UPDATE drops SET kind = ? WHERE id = ?", reduced.kinds

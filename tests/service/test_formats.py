@@ -169,3 +169,14 @@ def test_a_database_error_that_is_not_damage_is_not_hidden(format_1):
     store.close()
     with pytest.raises(sqlite3.ProgrammingError):
         store.drops(0, 10)
+
+
+def test_a_group_is_among_the_summaries_before_its_summary_is_written(inside, query):
+    inside.start().write(LINES[:100], together=True)
+    inside.journal.check()
+    inside.write(LINES[100:150], together=True)
+    assert query(inside.path, "SELECT seq FROM summaries") == [(1,), (2,)]
+    early = contents(inside.path)
+    inside.stop()
+    assert query(inside.path, "SELECT count(*) FROM summaries") == [(3,)]
+    assert contents(inside.path) == early
