@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from gravimeter.core.levels import unmeasured
 from gravimeter_kernels.codes import MOVED, Flag
 from gravimeter_kernels.epoch import EARLIEST
 from gravimeter_kernels.records import Bools, Floats, Groups, Ints
@@ -53,14 +54,16 @@ def is_far(distance: Floats | float, error: Floats | float, least: float = MOVED
 
 
 def _shows_a_level(groups: Groups) -> Bools:
-    is_one_level = groups["flags"] & Flag.TWO_LEVELS == 0
-    shows: Bools = (groups["n_kept"] >= FEWEST_KEPT) & (groups["scatter"] > 0) & is_one_level
+    is_sound = groups["flags"] & (Flag.TWO_LEVELS | Flag.NO_SCATTER) == 0
+    shows: Bools = (groups["n_kept"] >= FEWEST_KEPT) & is_sound
     return shows
 
 
 def _find_moves(groups: Groups) -> tuple[list[int], list[int]]:
     """The indices of the groups that begin a new level, and of those that stray from theirs."""
-    shown = np.flatnonzero(_shows_a_level(groups))
+    if not np.fmax.reduce(groups["mean"]) - np.fmin.reduce(groups["mean"]) > MOVED:
+        return [], []  # the usual case, quickly
+    shown = np.flatnonzero(_shows_a_level(groups) & ~unmeasured(groups))
     means, errors = groups["mean"][shown], groups["uncertainty"][shown]
     steps, least = np.diff(means), MOVED
     if not (np.abs(steps) > MOVED).any():

@@ -20,9 +20,9 @@ from gravimeter_kernels.codes import NONE
 from gravimeter_kernels.records import Codes, GroupRow
 
 # Group means hold a signal if they scatter by more than so many times their uncertainty. A signal
-# within the groups swells that too, so they are also held against the noise from drop to drop, for
-# which a cold-atom meter's correlated shots give a ratio of 6.
-BEYOND_UNCERTAINTY, BEYOND_WHITE_NOISE = 4.0, 9.0
+# within the groups swells that too, so the limit stays between two multiples of what the noise from
+# drop to drop explains. The upper one clears a cold-atom meter's correlated shots, which give 6.
+BEYOND_UNCERTAINTY, BEYOND_WHITE_NOISE = 2.0, np.array([4.0, 9.0])
 LEAST_TIDE = 2.0  # µGal; a smaller signal is not taken for the tide
 # A clock that is an hour wrong leaves 0.4 of the tide's swing; ocean loading leaves under 0.2.
 MISFIT = 0.25
@@ -133,7 +133,7 @@ def _doubts_about_tide(estimate: Estimate, used: Entries, setup: Setup) -> Itera
     n = groups["n_kept"][several]
     white_noise = np.median(np.sqrt(used.allan_sums[several, 0] / (2 * (n - 1) * n)))
     uncertainty = np.median(groups["uncertainty"][several])
-    noise = min(BEYOND_UNCERTAINTY * uncertainty, BEYOND_WHITE_NOISE * white_noise)
+    noise = np.clip(BEYOND_UNCERTAINTY * uncertainty, *BEYOND_WHITE_NOISE * white_noise)
     if not estimate.unexplained > max(noise, LEAST_TIDE):
         return
     if not setup.corrector.needs_time and "tide" not in setup.corrector.names:

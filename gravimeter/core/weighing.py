@@ -12,6 +12,7 @@ from gravimeter_kernels.records import Floats, Groups, Ints
 LEAST_SCATTER = 0.5  # of the usual; by chance, one group of 20 drops in 2,000 is quieter
 STUCK_SCATTER = 0.01  # of the usual; below it, all of a group's drops are one reading
 MODES_SIGNIFICANT = 3.5  # σ of the separation; by chance, in one occupation of 2,000
+CAUTION = 1.28  # σ; the true set scatter is below the resulting bound nine times in ten
 FEWEST_FOR_TARGET = 5  # groups; fewer can agree by luck however much the next will scatter
 
 
@@ -29,11 +30,13 @@ class Estimate(NamedTuple):
     """The scatter of the groups about their own mode and level."""
 
     def meets(self, target: float) -> bool:
-        """Whether it would, even if the set scatter were too small by its own standard error."""
-        n = self.n_groups
-        if n < FEWEST_FOR_TARGET or self.uncertainty is None:
+        """Whether it would, even with the set scatter at the upper end of its likely range."""
+        if self.n_groups < FEWEST_FOR_TARGET or self.uncertainty is None:
             return False
-        cautious = self.scatter / math.sqrt(n - 1) * (1 + 1 / math.sqrt(2 * (n - 1)))
+        freedom = self.n_groups - (1 if self.separation is None else 2)
+        spread = math.sqrt(2 / (9 * freedom))
+        least_chi_square = freedom * (1 - spread**2 - CAUTION * spread) ** 3  # Wilson and Hilferty
+        cautious = self.scatter / math.sqrt(least_chi_square)
         return max(self.uncertainty, cautious) <= target
 
 

@@ -61,6 +61,14 @@ def test_a_slip_that_does_not_last_is_no_move(strays):
     assert (occupation.station, result.mean) == ("Pier", pytest.approx(GRAVITY, abs=1.5))
 
 
+@pytest.mark.parametrize("marker", [0, -9999])
+def test_groups_of_failed_drops_are_no_station_although_the_tide_makes_them_vary(marker):
+    table = record(np.zeros(8))
+    table["gravity"] = (table["gravity"] + tide_of(table)).where(table["group"] > 3, marker)
+    result = gravimeter.replay(table, **SITE)
+    assert offsets_of(result.occupations) == pytest.approx([0], abs=2)
+
+
 def test_neither_the_tide_nor_a_very_noisy_meter_makes_a_move():
     table = record(np.zeros(60), starts=14_400 * np.arange(60))
     table["gravity"] += tide_of(table)
