@@ -14,6 +14,7 @@ from gravimeter_kernels.rule_records import REMEMBERED_GROUPS, Levels, Memory
 # Drops are at the level if they lie within this share of the distance to the group's own mean. The
 # larger share holds while too few groups are remembered to show how the level moves.
 FAR_NEARER, NEARER = 0.2, 0.5
+MOST_SWELL = 0.15  # tuned: storms must not make a doubled scatter seem usual
 LATEST = 3  # groups; where the scatter swells, theirs is the better guide
 
 
@@ -28,6 +29,8 @@ class Expectation(NamedTuple):
     slack: float
     """A mean this near to either is at the level, however small its uncertainty."""
     scatter: float
+    swell: float
+    """By how much of itself the scatter really changes from group to group."""
     correlation: float
     """Of one drop with the next."""
     factor: float
@@ -87,6 +90,7 @@ def expect(memory: Memory, found: float, work: Floats) -> Expectation:
         lead >= 0,
         0.0 if math.isnan(found) else (FAR_NEARER if count >= LATEST else NEARER) * distance,
         max(usual.scatter, median_of_few(work[:latest])),
+        min(math.sqrt(max(noise.changeability, 0.0)) / 2, MOST_SWELL),
         neighbour_correlation(noise),
         max(noise.factor, 1.0),
         max(noise.redundancy, 1.0),
@@ -113,5 +117,6 @@ def is_at_level(expected: Expectation, n: int, mean: float) -> bool:
 
 @inner
 def excess_scatter(expected: Expectation, n: int, scatter: float) -> float:
-    """By how many σ the scatter of n drops exceeds the expected one."""
-    return (scatter / expected.scatter - 1) * math.sqrt(2 * n / expected.redundancy)
+    """By how many standard errors the scatter of n drops exceeds the expected one."""
+    error = math.sqrt(expected.redundancy / (2 * n) + expected.swell**2)
+    return (scatter / expected.scatter - 1) / error

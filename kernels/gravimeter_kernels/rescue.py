@@ -94,8 +94,9 @@ def judge_again(
     is_like = is_at_level(expected, good, mean) and excess_scatter(expected, good, scatter) < NEVER
     is_run, was_unlike = stop - start != n, _is_unlike(summary, expected)
     had_no_fault = good >= NEARLY_ALL * n and not is_run
-    # Only correlated noise passes for a run. In other noise, the run was a small but real step.
-    was_false = had_no_fault and expected.redundancy > CORRELATED
+    # Correlated noise passes for a run. In other noise it was a small step, if it moves the mean.
+    is_harmless = (good - summary.n_kept) * WINDOW < math.sqrt(n)
+    was_false = had_no_fault and (expected.redundancy > CORRELATED or is_harmless)
     if good < fewest or not is_like or not (was_unlike or is_run or was_false):
         return NONE
     for i in range(n):

@@ -94,6 +94,11 @@ def test_a_healthy_cold_atom_record_raises_no_alarm():
     assert not result.campaign.left_out
 
 
+@pytest.mark.parametrize("name", ["white", "cold-atom"])
+def test_large_groups_raise_no_alarm(name):
+    assert memory.score(memory.remembering, memory.draw(name, 1, 800, 1000, 0)).flagged < 0.005
+
+
 def test_a_rescued_group_is_flagged_and_one_that_is_wholly_unlike_is_believed():
     values = noise(12)
     values[5, 10:85] += 30
