@@ -63,7 +63,7 @@ def test_a_spike_is_not_taken_for_the_only_measurement():
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("options", [{}], ids=["as read"])
+@pytest.mark.parametrize("options", [{}, TIDE], ids=["as read", "corrected"])
 @pytest.mark.parametrize("level", [GRAVITY, 4_321_005.0])
 def test_groups_of_markers_never_reach_the_result(method, options, level):
     good = list(noise((10, 100), level))
