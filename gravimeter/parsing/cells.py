@@ -15,8 +15,9 @@ _PLACEHOLDER = re.compile(
     r"|no ?(fix|time|data)"
 )
 
-# The typeset minus sign, full-width marks, and the D of a Fortran exponent.
-_RESPELT = str.maketrans("−\uff0d\uff0b\uff0e\uff0cDd", "--+.,ee")
+# The typeset minus sign and dash, full-width marks, and the D of a Fortran exponent.
+_RESPELT = str.maketrans("−\u2013\uff0d\uff0b\uff0e\uff0cDd", "---+.,ee")
+_SIGN_LAST = re.compile(r"^(\d+[.,]\d+)([+-])$")
 _SIGN_APART = re.compile(r"(?<!\S)([+-])\s+(?=\.?\d)")
 
 # Keyed by whether the decimal mark is a comma: the thousands marks, and a number that has them.
@@ -34,7 +35,7 @@ def number(text: str, decimal_comma: bool = False) -> float:
         if "_" not in text:  # which Python would skip
             return float(text.replace(",", ".") if decimal_comma else text)
     except ValueError:
-        plain = join_signs(text.strip().translate(_RESPELT))
+        plain = _SIGN_LAST.sub(r"\2\1", join_signs(text.strip().translate(_RESPELT)))
         marks, grouped = _GROUPED[decimal_comma]
         if grouped.fullmatch(plain):
             return float(marks.sub("", plain).replace(",", "."))

@@ -121,6 +121,11 @@ def assign(headers: Sequence[str], chosen: dict[str, str]) -> dict[str, int]:
         found = [place for place in found if place not in roles.values()]
         if found and role not in roles and role not in chosen:
             roles[role] = found[0]
+    if "time" in roles and roles.keys().isdisjoint(DATE_ROLES) and "time" not in chosen:
+        # An MJD may be the date alone, where other columns give the hour or the second.
+        is_date = units.split_header(headers[roles["time"]])[0] in HEADERS["date"]
+        if is_date and not roles.keys().isdisjoint({"hour", "second"}):
+            roles["date"] = roles.pop("time")
     unused = (
         {*DATE_ROLES, *CLOCK_ROLES} if chosen.get("time") == "-" else _spare_time_roles(roles)
     ) - chosen.keys()

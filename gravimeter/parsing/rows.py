@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 from gravimeter.errors import InputError, SettingsError, quoted
@@ -14,6 +15,7 @@ from gravimeter_kernels.epoch import LATEST
 from gravimeter_kernels.records import Reading
 
 MOST = {"group": 10**15, "drop": 2**31 - 1, "size": 2**31 - 1}
+_WORD = re.compile(r"[^\W\d_]{2}")
 
 Lost = list[tuple[str, str]]  # the fields that a drop must do without, and why
 
@@ -23,7 +25,8 @@ class RowReader:
     """Only gravity is needed. Any other field that is unset or unusable is left out.
 
     A row is refused only if it shows that it is damaged, or is no drop at all: by an impossible
-    time, or by a word, such as `Mean`, where a number belongs.
+    time, or by a word, such as `Mean`, where its group's number belongs. In a row without a time,
+    a word in place of any other number shows that too.
     """
 
     roles: Mapping[str, int]
@@ -42,8 +45,9 @@ class RowReader:
         roles = self.roles
         gravity = number(cells[roles["gravity"]], self.decimal_comma) * self.in_ugal
         time, zoned = self._time(cells, lost) if self.time_parts else UNSET
-        drop = self.serial("drop", cells[roles["drop"]], lost) if "drop" in roles else NONE
-        size = self.serial("size", cells[roles["size"]], lost) if "size" in roles else NONE
+        timed = time == time
+        drop = self.serial("drop", cells[roles["drop"]], lost, timed) if "drop" in roles else NONE
+        size = self.serial("size", cells[roles["size"]], lost, timed) if "size" in roles else NONE
         # This comes last, so that a refused row gives no group's name a number.
         group = self.serial("group", cells[roles["group"]], lost) if "group" in roles else NONE
         pressure = (
@@ -88,7 +92,7 @@ class RowReader:
         self.latest = times.horizon() if self.clock.needs_time else LATEST
         return self.latest
 
-    def serial(self, role: str, text: str, lost: Lost) -> int:
+    def serial(self, role: str, text: str, lost: Lost, is_drop: bool = False) -> int:
         """A group's or a drop's number, or a size; `3.0` and `3,0` will do."""
         if role == "group" and self.labels is not None and not is_placeholder(text):
             return self.labels.setdefault(text.strip(), len(self.labels) + 1)
@@ -100,7 +104,7 @@ class RowReader:
         if 0 <= value <= MOST[role] and not value % 1:
             return int(value)
         reason = f"{quoted(text.strip())} is not a whole number from 0 to {MOST[role]}"
-        if not (self.is_intact or is_placeholder(text) or any(map(str.isdecimal, text))):
+        if _WORD.search(text) and not (is_drop or self.is_intact or is_placeholder(text)):
             raise ValueError(reason)
         lost.append((role, reason))
         return NONE

@@ -15,6 +15,7 @@ from gravimeter_kernels.epoch import LATEST
 
 BARE = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eEdD][+-]?\d{1,3})?\s*")
 SIX_DIGITS = re.compile(r"\s*\d{6}([.,]\d*)?\s*")
+_DOTTED_CLOCK = re.compile(r"^\s*(\d\d?)\.(\d\d)\.(?=\d\d([.,]\d+)?\s*$)")
 _UTC_WORDS = {"utc", "gmt", "ut", "utctime"}
 
 
@@ -61,7 +62,8 @@ def clock_parts(
         count = COUNTS[counts["time"]] if "time" in counts else None
         count = count.within(DAY) if count and has_date else count
         unnamed = functools.partial(_beside_date if has_date else _alone, clock)
-        return [_single(roles["time"], count, clock, unnamed)]
+        part = _single(roles["time"], count, clock, unnamed)
+        return [part if roles.keys().isdisjoint(DATE_ROLES) else _with_dots(part)]
     parts, most = [], DAY  # the largest part can fill a day, and each other one its next larger
     for role in CLOCK_ROLES:
         if role in roles:
@@ -79,6 +81,11 @@ def _single(place: int, count: Count | None, clock: Clock, bare: Callable[[str],
         return clock.parse(text) if ":" in text or not BARE.fullmatch(text) else bare(text)
 
     return Part((place,), read, count)
+
+
+def _with_dots(part: Part) -> Part:
+    """Beside a date, 10.05.30 is a time of day, as a Finnish or a Danish PC writes it."""
+    return part._replace(read=lambda text: part.read(_DOTTED_CLOCK.sub(r"\1:\2:", text)))
 
 
 def counted(count: Count, text: str) -> Moment:

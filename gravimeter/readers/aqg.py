@@ -18,7 +18,7 @@ from gravimeter.readers.batches import Location
 from gravimeter.readers.vendors import Vendor
 
 RAW_FILE = re.compile(r"(capture_.+)_raw(_\d+)*\.csv(\.gz)?", re.IGNORECASE)
-AVERAGED_FILE = re.compile(r"capture_\d{8}_\d{4,6}(_\d+)*\.csv(\.gz)?", re.IGNORECASE)
+OTHER_FILE = re.compile(r"(?i)capture_\d{8}_\d{4,6}((_\d+)*\.csv(\.gz)?|(?P<info>\.info))")
 QUARTZ_MENDED = (1, 4, 5)  # earlier software wrote half of the quartz correction
 LONGEST_INFO = 1 << 20  # bytes
 
@@ -53,10 +53,11 @@ def info_of(raw_file: Location) -> Location:
     return zipfile.Path(raw_file.root, raw_file.at.removesuffix(raw_file.name) + name)
 
 
-def refuse_averages(path: Path | None) -> None:
+def refuse_other_files(path: Path | None) -> None:
     """A pattern such as *.csv finds them beside the raw files, whose drops would count twice."""
-    if path and AVERAGED_FILE.fullmatch(path.name):
-        raise InputError("it holds an AQG's averages, not its drops: give the dataset's folder")
+    if path and (found := OTHER_FILE.fullmatch(path.name)):
+        held = "settings" if found["info"] else "averages"
+        raise InputError(f"it holds an AQG's {held}, not its drops: give the dataset's folder")
 
 
 def recognise(headers: list[str], path: Location | None, chosen: str | None) -> Vendor | None:

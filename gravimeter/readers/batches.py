@@ -66,6 +66,8 @@ class Request(NamedTuple):
     path: Location | None = None
     keeps_lines: bool = False
     is_series: bool = False
-    """Whether it is a reference series, whose values may be as smooth as a model's."""
+    """Whether it is a reference series, whose column of values may have any name."""
+    may_be_quiet: bool = False
+    """Whether values without a unit are µGal however little they differ, as a model's may be."""
     before: Origin = Origin()
     """The origin of the file that was read before it, which may be of the same dataset."""

@@ -61,7 +61,7 @@ def listing(folder: Path) -> Listing:
 
 
 def _is_table(name: str) -> bool:
-    is_vendors = name.endswith(micro_g.OWN_FILES) or aqg.AVERAGED_FILE.fullmatch(name)
+    is_vendors = name.endswith(micro_g.OWN_FILES) or aqg.OTHER_FILE.fullmatch(name)
     return name.removesuffix(".gz").endswith(TABLES) and not (
         is_vendors or name.startswith("readme")
     )

@@ -65,7 +65,7 @@ def interpret(
     for place in vendor.terms.values() if vendor else ():
         if _holds_words(layout, place):
             raise InputError(f"the correction {quoted(headers[place])} does not hold numbers")
-    return headers, rows, UnitFinder(source, unit, header, may_be_quiet=request.is_series)
+    return headers, rows, UnitFinder(source, unit, header, request.may_be_quiet)
 
 
 def _holds_words(layout: Layout, place: int) -> bool:

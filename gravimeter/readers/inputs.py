@@ -72,11 +72,12 @@ def read(
         if isinstance(item, Dataset):
             yield from _read_dataset(item, request, advance)
         elif not is_path(item):
-            item = memory.series_as_table(item)
+            # Python's other calls take µGal too.
+            item, request = memory.series_as_table(item), request._replace(may_be_quiet=True)
             if memory.has_columns(item):
                 yield from _read_text(memory.as_csv(item), request, advance)
             else:
-                yield from memory.read_array(item, request.options, source)
+                yield from memory.read_array(item, request)
         elif item == STANDARD_INPUT:
             yield from _read_text(sys.stdin.buffer, request, advance)
         elif stored.is_store(Path(item)):  # replay reads one itself, unless it is to be reread

@@ -11,9 +11,8 @@ from gravimeter.core import drops as make
 from gravimeter.core.scores import as_floats
 from gravimeter.errors import InputError
 from gravimeter.parsing import units
-from gravimeter.readers.batches import Batch, Source
+from gravimeter.readers.batches import Batch, Request
 from gravimeter.readers.infer_unit import UnitFinder
-from gravimeter.settings import Input
 
 PAGE = 50_000  # drops
 
@@ -92,8 +91,9 @@ def as_csv(data: Any) -> io.BytesIO:
     return file
 
 
-def read_array(data: Any, options: Input, source: Source) -> Iterator[Batch]:
+def read_array(data: Any, request: Request) -> Iterator[Batch]:
     """Gravity alone: a series of drops, or one row for each group."""
+    options, source = request.options, request.source
     if options.require:
         raise InputError("an array has no columns for require to check: give a table")
     values = as_floats(data)
@@ -102,7 +102,7 @@ def read_array(data: Any, options: Input, source: Source) -> Iterator[Batch]:
     flat = values.ravel()
     source.format, source.sha256 = "array", hashlib.sha256(flat.data).hexdigest()
     named = units.named(options.unit) if options.unit else None
-    finder = UnitFinder(source, named, may_be_quiet=True)  # Python's other calls take µGal too
+    finder = UnitFinder(source, named, may_be_quiet=request.may_be_quiet)
     for start in range(0, len(flat), PAGE):
         drops = make.blank(len(flat[start : start + PAGE]))
         drops["gravity"] = flat[start : start + PAGE] * units.IN_UGAL[named or "µGal"]

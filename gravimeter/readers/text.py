@@ -59,7 +59,7 @@ def start(head: list[Block], request: Request) -> tuple[BlockReader, Iterator[Bl
         raise InputError("a store can be read only as a plain file, by its name")
     path = request.path if isinstance(request.path, Path) else None
     micro_g.refuse_summaries(data, path)
-    aqg.refuse_averages(path)
+    aqg.refuse_other_files(path)
     clock = Clock(options.time_zone, options.date_order, request.needs_time, refuse)
     clock.evidence = data
     known = continuous.tsoft(data) or continuous.ggp(data) or _as_its_vendor_writes(data, request)
@@ -114,7 +114,9 @@ def read_series(name: str, data: bytes, options: Input) -> Series:
     source = Source(name, sha256=hashlib.sha256(data).hexdigest())
     times, gravity = [np.empty(0)], [np.empty(0)]
     try:
-        request = Request(options, needs_time=True, source=source, is_series=True)
+        request = Request(
+            options, needs_time=True, source=source, is_series=True, may_be_quiet=True
+        )
         for batch in read(io.BytesIO(data), request, lambda chunk: None):
             drops = batch.drops
             is_whole = (drops["time"] >= EARLIEST) & np.isfinite(drops["gravity"])

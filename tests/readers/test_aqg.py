@@ -46,6 +46,8 @@ def test_a_dataset_is_one_record_with_its_station_and_height(dataset, tmp_path, 
 def test_an_averaged_file_is_not_taken_for_drops(dataset):
     with pytest.raises(gravimeter.InputError, match=r"averages.*folder"):
         gravimeter.replay(dataset / "*.csv")
+    with pytest.raises(gravimeter.InputError, match=r"settings.*folder"):
+        gravimeter.replay(dataset / "*.info")
 
 
 def test_the_corrected_column_is_not_corrected_again(dataset):

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gravimeter
@@ -34,6 +35,8 @@ def table(header, row, values=VALUES):
         ("date,time,g", "{t:%Y%m%d},{t.hour}{t:%M%S},{g}"),
         ("date,hhmm,g", "{t:%F,%H%M},{g}"),
         ("date,hour,minute,g", "{t:%F,%H,%M},{g}"),
+        ("date,time,g", "{t:%d.%m.%Y,%H.%M.%S},{g}"),
+        ("year,doy,time,g", "{t:%Y,%j},{t.hour}.{t:%M.%S}.0,{g}"),
         ("time,g", "{t:%Y%m%d%H%M},{g}"),
         ("time,g", "{t:%Y%m%d%H%M%S}000,{g}"),
         ("time,g", "{t:%Y%m%d %T},{g}"),
@@ -67,6 +70,19 @@ def test_another_bare_number_beside_a_date_is_asked_about(read, name, convert):
         read("date,time,g\n" + "".join(rows), **TIDE)
     drops = read("date,time,g\n" + "".join(rows), time_format=name, **TIDE)[0]
     assert drops["time"] == pytest.approx(TIMES, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("MJD,seconds,g", "58171,{s},{g}"), ("g,hour,min,mjd", "{g},{t:%H,%M},58171")],
+)
+def test_an_mjd_may_be_the_date_alone(read, header, row):
+    assert list(read(table(header, row), **TIDE)[0]["time"]) == list(TIMES)
+
+
+def test_an_mjd_with_a_fraction_is_the_whole_time(read):
+    rows = [f"{time / 86400 + 40587:.9f},{time % 86400},{GRAVITY}\n" for time in TIMES]
+    assert list(read("mjd,sec,g\n" + "".join(rows), **TIDE)[0]["time"]) == list(TIMES)
 
 
 def test_the_setting_offers_every_count():
@@ -110,6 +126,7 @@ def with_cell(column, cell):
         *(("time", f"{day} 04:06:00") for day in ["2000-00-00", "30.12.1899", "00/00/00"]),
         ("time", "2087-01-01T00:00:00Z"),
         *((column, cell) for column in ("group", "drop") for cell in ["-1", "0x10", "2.5", "1e99"]),
+        *(("drop", cell) for cell in ["x", "overflow"]),
         *(("pressure", cell) for cell in ["NaN", "inf", "ERR", "*****"]),
     ],
 )
@@ -128,6 +145,7 @@ def test_an_unset_or_unusable_field_costs_only_that_field(read, column, cell):
         ("time", "58171175787"),
         ("time", "Mean"),
         ("group", "Mean"),
+        ("group", "1 Average"),
     ],
 )
 def test_a_row_that_shows_damage_or_is_no_drop_is_reported(read, column, cell):
@@ -150,6 +168,21 @@ def test_a_unit_that_is_assumed_is_said_to_be_and_an_impossible_one_is_asked_for
     with pytest.raises(InputError, match="set --unit"):
         read(relative)
     assert read(relative, unit="mGal")[0]["gravity"].mean() == pytest.approx(4_321_000, abs=5)
+
+
+@pytest.mark.parametrize("form", [np.array, pd.Series, lambda values: {"gravity": values}])
+def test_values_from_python_are_microgal_however_quiet(form):
+    values = (VALUES - GRAVITY) / 1e3
+    result = gravimeter.replay(form(values))
+    assert result.mean == pytest.approx(values.mean(), abs=0.003)
+    assert "µGal is assumed" in result.inputs[0].notes[0]
+
+
+@pytest.mark.parametrize("negative", ["{:.2f}-", "\u2013{:.2f}"])
+def test_a_sign_may_come_last_or_be_a_dash(read, negative):
+    values = (VALUES - GRAVITY).round(2)
+    cells = [negative.format(-value) if value < 0 else value for value in values]
+    assert list(read(table("time,g", "{unix},{g}", cells))[0]["gravity"]) == list(values)
 
 
 @pytest.mark.parametrize(
