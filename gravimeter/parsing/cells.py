@@ -1,6 +1,7 @@
 """Numbers as people write them."""
 
 import contextlib
+import math
 import re
 
 from gravimeter.errors import quoted
@@ -43,6 +44,14 @@ def number(text: str, decimal_comma: bool = False) -> float:
             with contextlib.suppress(ValueError):
                 return number(plain, decimal_comma)
     raise ValueError(f"{quoted(text.strip())} is not a number")
+
+
+def optional(text: str, decimal_comma: bool = False) -> float:
+    """A number that a drop can do without: NaN if the text is none."""
+    try:
+        return number(text, decimal_comma)
+    except ValueError:
+        return math.nan
 
 
 def join_signs(text: str) -> str:

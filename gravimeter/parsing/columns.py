@@ -32,6 +32,7 @@ HEADERS = {
     ),
     "station": (*("station" + end for end in (*_SERIAL, "name", "code")), "测站", "点号"),
 }  # fmt: skip
+KNOWN_HEADERS = {name for names in HEADERS.values() for name in names}
 DATE_ROLES = ("date", "year", "month", "day", "doy")
 CLOCK_ROLES = ("time", "hour", "minute", "second", "millisecond")
 _QUALIFIED = re.compile(r"(^|[\W_])(g|gravity)([\W_]|$)", re.IGNORECASE)
@@ -72,14 +73,14 @@ def listed(headers: Sequence[str]) -> str:
     return ", ".join(map(quoted, headers[:60])) + (", ..." if len(headers) > 60 else "")
 
 
-def in_order(columns: str, required: Collection[str] = ()) -> list[str]:
+def in_order(columns: str, required: Collection[str]) -> list[str]:
     """The headers that a setting like `time,-,gravity[mGal],sigma` stands for.
 
     A name that is no role is there for --require. If it is not `required`, and is nearly a role's
     name, it is taken for a slip of the pen.
     """
     headers = [header.strip() for header in re.split("[,;]", columns)]
-    known = {name for names in HEADERS.values() for name in names} | {*map(units.plain, required)}
+    known = KNOWN_HEADERS | {*map(units.plain, required)}
     for header in headers:
         name = units.split_header(header)[0]
         if name not in known and (hint := suggestion(name, HEADERS)):

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gravimeter.errors import SettingsError, quoted
-from gravimeter.parsing.cells import is_number, number
-from gravimeter.parsing.rows import optional
+from gravimeter.parsing.cells import is_number, number, optional
 from gravimeter_kernels.records import Floats
 
 # Drops that make a recent median. A whole set of 100 or 120 poor drops then does not move it far.
@@ -96,6 +95,10 @@ def _is_measured(value: float) -> bool:
 def parse(setting: str | None) -> list[Condition]:
     """From a setting like `Sigma<60,LaserLock=D|E,Error<3*median`."""
     return [_condition(text.strip()) for text in (setting or "").split(",") if text.strip()]
+
+
+def columns_of(setting: str | None) -> list[str]:
+    return [condition.column for condition in parse(setting)]
 
 
 def _condition(text: str) -> Condition:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from gravimeter.errors import InputError, SettingsError, quoted
 from gravimeter.parsing import time_columns, times, units
-from gravimeter.parsing.cells import MISSING, is_placeholder, number
+from gravimeter.parsing.cells import MISSING, is_placeholder, number, optional
 from gravimeter.parsing.time_columns import Part
 from gravimeter.parsing.times import UNSET, Clock, Moment
 from gravimeter_kernels.codes import NONE
@@ -53,15 +53,8 @@ class RowReader:
         pressure = (
             self.pressure(cells[roles["pressure"]], lost) if "pressure" in roles else math.nan
         )
-        return Reading(
-            group=group,
-            drop=drop,
-            size=0 if size == NONE else size,
-            time=time,
-            gravity=gravity,
-            pressure=pressure,
-            zoned=zoned,
-        )
+        size, poor = 0 if size == NONE else size, False
+        return Reading(group, drop, size, time, gravity, pressure, poor, zoned)
 
     def _time(self, cells: Sequence[str], lost: Lost) -> Moment:
         time, zoned = 0.0, self.is_utc
@@ -94,7 +87,7 @@ class RowReader:
 
     def serial(self, role: str, text: str, lost: Lost, is_drop: bool = False) -> int:
         """A group's or a drop's number, or a size; `3.0` and `3,0` will do."""
-        if role == "group" and self.labels is not None and not is_placeholder(text):
+        if self.labels is not None and role == "group" and not is_placeholder(text):
             return self.labels.setdefault(text.strip(), len(self.labels) + 1)
         if text.isdecimal() and len(text) < 10:
             return int(text)
@@ -115,14 +108,6 @@ class RowReader:
             return value * self.in_hpa
         if text.strip() not in MISSING:
             lost.append(("pressure", f"{quoted(text.strip())} is not a pressure"))
-        return math.nan
-
-
-def optional(text: str, decimal_comma: bool = False) -> float:
-    """A number that a drop can do without."""
-    try:
-        return number(text, decimal_comma)
-    except ValueError:
         return math.nan
 
 

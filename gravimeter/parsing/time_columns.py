@@ -29,14 +29,17 @@ class Part(NamedTuple):
     """What a bare number means, if that is known."""
 
 
-def headed_counts(headers: Sequence[str], roles: Mapping[str, int]) -> dict[str, str]:
-    """The counts that the headers of the date and the time name, as `MJD` and `time (s)` do."""
-    return {
+def named_counts(
+    headers: Sequence[str], roles: Mapping[str, int], time_format: str | None
+) -> dict[str, str]:
+    """What the date and the time count, if the setting or a header such as `MJD` says so."""
+    headed = {
         role: HEADED[word]
         for role in roles.keys() & {"date", "time"}
         for word in units.split_header(headers[roles[role]])
         if word in HEADED
     }
+    return headed | {"time": time_format} if time_format else headed
 
 
 def says_utc(headers: Sequence[str], roles: Mapping[str, int], clock: Clock) -> bool:

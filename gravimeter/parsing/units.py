@@ -73,9 +73,8 @@ def is_sentinel(value: float) -> bool:
     return value in (0, -1) or not math.isfinite(value) or bool(_NINES.fullmatch(str(value)))
 
 
-def telling(values: Iterable[float]) -> list[float]:
-    """The values that can show a unit. Each counts once, so no repeated mark can outvote them."""
-    return [value for value in dict.fromkeys(values) if not is_sentinel(value)]
+def measured(values: Iterable[float]) -> list[float]:
+    return [value for value in values if not is_sentinel(value)]
 
 
 def _noise(values: Sequence[float]) -> float:
@@ -85,7 +84,7 @@ def _noise(values: Sequence[float]) -> float:
 
 def of_earth(values: Iterable[float]) -> str | None:
     """The one unit in which most of these values are Earth's gravity, if there is one."""
-    values = telling(values)
+    values = measured(dict.fromkeys(values))  # each once, so no repeated mark outvotes the others
     for unit, factor in IN_UGAL.items():
         fitting = [value for value in values if EARTH[0] < value * factor < EARTH[1]]
         # Relative values can lie near 980 by chance, but then they scatter by far more than this.
@@ -96,9 +95,7 @@ def of_earth(values: Iterable[float]) -> str | None:
 
 def too_quiet(values: Iterable[float]) -> str | None:
     """Why these values cannot be µGal, if they differ by less than any meter's readings."""
-    values = list(values)
-    usable = set(telling(values))
-    values = [value for value in values if value in usable]
+    values = measured(values)
     changes = [value for value, _ in itertools.groupby(values)]
     if len(values) >= ENOUGH and 0 < (noise := _noise(changes)) < QUIETEST:
         return (
@@ -110,7 +107,7 @@ def too_quiet(values: Iterable[float]) -> str | None:
 
 def doubt(values: Sequence[float]) -> str | None:
     """Why these values are unlikely to be µGal, if they are."""
-    unit, usable = of_earth(values), telling(values)
+    unit, usable = of_earth(values), measured(set(values))
     if unit not in (None, "µGal"):
         return f"the values are taken as µGal, but look like Earth's gravity in {unit}: set --unit"
     if 2 * sum(value > 1.1 * EARTH[1] for value in usable) > len(usable):

@@ -22,6 +22,7 @@ LONGEST_LINE = 65536  # bytes, for a message too
 FRAME_BODY = rb"DROP,[ !#%-)+-~]{0,240}+"  # printable ASCII without the marks " $ and *
 FRAME_CRC = rb"[0-9A-Fa-f]{4}"
 _FRAME = re.compile(rb"\$(%s)\*(%s)" % (FRAME_BODY, FRAME_CRC))
+_SEPARATOR, _SEPARATOR_BUT_COMMA = re.compile("[;,\t|]"), re.compile("[;\t|]")
 
 
 class Format(NamedTuple):
@@ -40,12 +41,13 @@ def frame(options: Input, required: Sequence[str]) -> Format:
             )
 
     def cells(line: bytes) -> list[str]:
-        found = _FRAME.fullmatch(line)
-        if found and binascii.crc_hqx(found[1], 0xFFFF) != int(found[2], 16):
-            raise ValueError("bad CRC")
-        if not found or len(fields := found[1].decode().split(",")) != len(headers):
-            raise ValueError("not a whole $DROP frame")
-        return fields
+        if found := _FRAME.fullmatch(line):
+            body, crc = found.groups()
+            if binascii.crc_hqx(body, 0xFFFF) != int(crc, 16):
+                raise ValueError("bad CRC")
+            if len(fields := body.decode().split(",")) == len(headers):
+                return fields
+        raise ValueError("not a whole $DROP frame")
 
     return Format(headers, cells)
 
@@ -78,12 +80,15 @@ def delimited(options: Input, required: Sequence[str]) -> Format:
         raise SettingsError("a link has no header: name its columns in order, such as time,gravity")
     headers = columns.in_order(options.columns or "gravity", required)
     separator = columns.separator_named(options.separator) if options.separator else None
-    printed_unit = re.compile(rf"(?i)(?<=\d) ?{re.escape(options.unit or 'uGal')}\b")
+    unit = (options.unit or "uGal").lower()
+    printed_unit = re.compile(rf"(?i)(?<=\d) ?{re.escape(unit)}\b")
 
     def cells(line: bytes) -> list[str]:
         if not line.isascii():
             raise ValueError("bytes that are not ASCII text")
-        found = _split(printed_unit.sub("", line.decode()), separator, len(headers))
+        text = line.decode()
+        text = printed_unit.sub("", text) if unit in text.lower() else text
+        found = _split(text, separator, len(headers))
         if len(found) != len(headers):
             raise ValueError(f"{len(found)} columns instead of {len(headers)}")
         return found
@@ -92,18 +97,19 @@ def delimited(options: Input, required: Sequence[str]) -> Format:
 
 
 def _split(text: str, separator: str | None, count: int) -> list[str]:
-    def trimmed(cells: list[str]) -> list[str]:
-        return cells[:-1] if len(cells) == count + 1 and not cells[-1].strip() else cells
-
-    if separator == " " or not (separator or re.search("[;,\t|]", text)):
+    cells = text.split(separator) if separator else _SEPARATOR.split(text)
+    if separator == " " or (len(cells) == 1 and not separator):
         cells = text.split()
         return join_signs(text).split() if len(cells) > count else cells
-    if separator:
-        return trimmed(text.split(separator))
-    cells = trimmed(re.split("[;,\t|]", text))
-    if len(cells) > count > 1:  # its commas may be decimal marks
-        return trimmed(re.split("[;\t|]", text)) if re.search("[;\t|]", text) else text.split()
+    cells = _without_empty_end(cells, count)
+    if len(cells) > count > 1 and not separator:  # its commas may be decimal marks
+        cells = _SEPARATOR_BUT_COMMA.split(text)
+        return _without_empty_end(cells, count) if len(cells) > 1 else text.split()
     return cells
+
+
+def _without_empty_end(cells: list[str], count: int) -> list[str]:
+    return cells[:-1] if len(cells) == count + 1 and not cells[-1].strip() else cells
 
 
 FORMATS = {"frame": frame, "json": json_object, "columns": delimited}
@@ -136,15 +142,13 @@ class Decoder:
     """Reads one link's lines, in their order."""
 
     def __init__(self, name: str, options: Input, clock: Clock) -> None:
-        conditions = requirements.parse(options.require)
-        self.headers, self._cells = FORMATS[name](options, [each.column for each in conditions])
-        headers, self._is_framed = self.headers, name == "frame"
+        conditions, self._is_framed = requirements.parse(options.require), name == "frame"
+        headers, self._cells = FORMATS[name](options, [each.column for each in conditions])
         self.conditions = [(columns.find_column(each.column, headers), each) for each in conditions]
         roles = columns.assign(headers, {})
         if name != "columns":  # a key that is there for --require has no role
             roles = {role: roles[role] for role in SENT}
-        counts = time_columns.headed_counts(headers, roles)
-        counts |= {"time": options.time_format} if options.time_format else {}
+        counts = time_columns.named_counts(headers, roles, options.time_format)
         unit = None if self._is_framed else gravity_unit(headers[roles["gravity"]], options.unit)
         self.rows = reader_for(headers, roles, unit, counts, clock)
         self.rows.is_intact = name != "columns"

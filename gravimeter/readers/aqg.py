@@ -13,7 +13,7 @@ from gravimeter.core.corrections import Included
 from gravimeter.core.origin import Origin
 from gravimeter.errors import InputError
 from gravimeter.parsing import columns, units
-from gravimeter.parsing.rows import optional
+from gravimeter.parsing.cells import optional
 from gravimeter.readers.batches import Location
 from gravimeter.readers.vendors import Vendor
 

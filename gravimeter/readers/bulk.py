@@ -38,7 +38,7 @@ class BulkReader:
     def __init__(
         self, rows: RowReader, extras: Sequence[Extra], separator: str, sample: list[list[str]]
     ) -> None:
-        self._rows, self._extras, self._sample = rows, extras, sample
+        self._rows, self._extras, self._separator, self._sample = rows, extras, separator, sample
         point = "," if rows.decimal_comma else "."
         self._plain_number = re.compile(rf"(?i) *-?(\d+([{point}]\d*)?(e[+-]?\d+)?|nan) *")
         numeric = [rows.roles.get(role) for role in _NUMERIC]
@@ -59,7 +59,6 @@ class BulkReader:
                 use_threads=False,
                 block_size=1 << 23,
             ),
-            "parse_options": pa.csv.ParseOptions(delimiter=separator),
             "convert_options": pa.csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
@@ -88,12 +87,14 @@ class BulkReader:
 
     def parse(self, data: bytes) -> Any:
         """An Arrow table, or None. It keeps no state, so any thread may call it."""
+        has_quotes = b'"' in data  # Arrow is faster if it need not look for them
+        splitting = pa.csv.ParseOptions(delimiter=self._separator, quote_char=has_quotes and '"')
         try:
-            table = pa.csv.read_csv(pa.BufferReader(data), **self._options)
+            table = pa.csv.read_csv(pa.BufferReader(data), parse_options=splitting, **self._options)
         except pa.ArrowInvalid:
             return None
         # Arrow lets a stray quote swallow lines, and takes a quote after a space for text.
-        if b'"' in data and (table.num_rows != data.count(b"\n") or b' "' in data):
+        if has_quotes and (table.num_rows != data.count(b"\n") or b' "' in data):
             return None
         if b"(" in data and b"nan(" in data.lower():  # which only Arrow reads as a number
             return None

@@ -5,8 +5,7 @@ import re
 
 from gravimeter.errors import InputError
 from gravimeter.parsing import units
-from gravimeter.parsing.cells import join_signs
-from gravimeter.parsing.rows import optional
+from gravimeter.parsing.cells import join_signs, optional
 from gravimeter.readers import layout as layouts
 from gravimeter.readers.infer_columns import YEAR_TO_SECOND
 from gravimeter.readers.layout import Layout, Line, NoRows

@@ -240,7 +240,7 @@ def _keys(joined: str) -> set[int]:
 
 def _check(options: Input) -> None:
     """Raise now for a setting that no file can make right."""
-    required = [condition.column for condition in requirements.parse(options.require)]
+    required = requirements.columns_of(options.require)
     Clock(options.time_zone, options.date_order, False, refuse)
     stream.Cutter(options.encoding)
     if options.unit:

@@ -4,8 +4,8 @@ import re
 
 from gravimeter.errors import InputError, quoted
 from gravimeter.parsing import columns, requirements, time_columns, units
-from gravimeter.parsing.cells import has_decimal_comma, is_number, is_placeholder
-from gravimeter.parsing.rows import RowReader, gravity_unit, optional, reader_for
+from gravimeter.parsing.cells import has_decimal_comma, is_number, is_placeholder, optional
+from gravimeter.parsing.rows import RowReader, gravity_unit, reader_for
 from gravimeter.parsing.times import Clock
 from gravimeter.readers import infer_times
 from gravimeter.readers.batches import Request
@@ -31,7 +31,7 @@ def interpret(
     """The name of each column, how to read a row, and what gives its gravity a unit."""
     options, source = request.options, request.source
     chosen = columns.chosen_headers(options.columns)
-    headers = _headers(layout, None if vendor or chosen else options.columns, bool(chosen), options)
+    headers = _headers(layout, options, is_vendors=vendor is not None)
     for place in columns.gravity_columns(headers) or range(len(headers)):
         if "\ufffd" in headers[place] and not (options.unit or chosen):
             raise InputError(
@@ -75,21 +75,20 @@ def _holds_words(layout: Layout, place: int) -> bool:
 
 def _only_values(layout: Layout, headers: list[str]) -> dict[str, str]:
     """A series may call its values anything, if all its other columns are known."""
-    known = {name for names in columns.HEADERS.values() for name in names}
     others = [
         header
         for header, cell in zip(headers, layout.sample[0], strict=False)
-        if units.split_header(header)[0] not in known and not looks_like_time(cell)
+        if units.split_header(header)[0] not in columns.KNOWN_HEADERS and not looks_like_time(cell)
     ]
     chosen = headers[1:] if len(headers) == 2 and not others else others
     return {"gravity": chosen[0]} if len(chosen) == 1 else {}
 
 
-def _headers(layout: Layout, in_order: str | None, is_chosen: bool, options: Input) -> list[str]:
+def _headers(layout: Layout, options: Input, is_vendors: bool) -> list[str]:
     row, width = layout.sample[len(layout.sample) // 2], layout.width
-    if in_order:
-        required = [condition.column for condition in requirements.parse(options.require)]
-        headers = columns.in_order(in_order, required)
+    if options.columns and not (is_vendors or columns.chosen_headers(options.columns)):
+        required = requirements.columns_of(options.require)
+        headers = columns.in_order(options.columns, required)
         for place, header in enumerate(layout.headers[: len(headers)]):  # keep what the file says
             unit = units.split_header(header)[1]
             if headers[place] == "-" and header in required:
@@ -98,7 +97,7 @@ def _headers(layout: Layout, in_order: str | None, is_chosen: bool, options: Inp
                 headers[place] += f" ({unit})"
     elif layout.headers:
         headers = layout.headers
-    elif is_chosen or width == 1:
+    elif options.columns or width == 1:
         return [f"column {place + 1}" for place in range(width)]
     else:
         return _unheaded(layout, row)

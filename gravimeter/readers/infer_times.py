@@ -39,8 +39,7 @@ def settle(
     """Take the time columns that add nothing out of `roles`. Return what bare numbers count."""
     if "date" in roles and roles.keys().isdisjoint(CLOCK_ROLES):
         roles["time"] = roles.pop("date")
-    counts = time_columns.headed_counts(headers, roles)
-    counts |= {"time": request.options.time_format} if request.options.time_format else {}
+    counts = time_columns.named_counts(headers, roles, request.options.time_format)
     cells = _bare(sample, roles["time"]) if "time" in roles and "time" not in counts else []
     if cells and (name := _dated_count(cells)):
         counts["time"] = name

@@ -31,9 +31,8 @@ class UnitFinder:
         for start in range(0, len(drops), SAMPLE):
             if self.is_known:
                 break
-            values = gravity[start : start + SAMPLE].tolist()
-            usable = set(units.telling(values))
-            self._values = self._values[-SAMPLE:] + [value for value in values if value in usable]
+            values = units.measured(gravity[start : start + SAMPLE].tolist())
+            self._values = self._values[-SAMPLE:] + values
             if units.of_earth(self._values) or len(set(self._values)) >= units.ENOUGH:
                 self._decide()
         if self._factor != 1:

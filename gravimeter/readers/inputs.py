@@ -1,6 +1,7 @@
 """Tell what kind of input something is, and hand it to its reader."""
 
 import contextlib
+import functools
 import hashlib
 import os
 import sys
@@ -8,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 
@@ -68,24 +69,27 @@ def read(
 ) -> Iterator[Batch]:
     """`given` are the user's settings. Errors are prefixed with the input's name."""
     request = Request(Input(**in_section("input", given)), needs_time(given), source)
+    digest = hashlib.sha256()
+
+    def hear(chunk: bytes, share: float = 1.0) -> None:
+        """`share` is what a byte of it takes on disk."""
+        digest.update(chunk)
+        advance(int(share * len(chunk)))
+
     with _named(source.name):
         if isinstance(item, Dataset):
-            yield from _read_dataset(item, request, advance)
+            yield from _read_dataset(item, request, hear)
         elif not is_path(item):
-            # Python's other calls take µGal too.
-            item, request = memory.series_as_table(item), request._replace(may_be_quiet=True)
-            if memory.has_columns(item):
-                yield from _read_text(memory.as_csv(item), request, advance)
-            else:
-                yield from memory.read_array(item, request)
+            yield from memory.read(item, request, hear)
         elif item == STANDARD_INPUT:
-            yield from _read_text(sys.stdin.buffer, request, advance)
+            yield from text.read(sys.stdin.buffer, request, hear)
         elif stored.is_store(Path(item)):  # replay reads one itself, unless it is to be reread
             with stored.as_capture(Path(item)) as lines:
-                yield from _read_text(lines, request, advance)
+                yield from text.read(lines, request, hear)
         else:
             with Path(item).open("rb") as file:
-                yield from _read_text(file, request._replace(path=Path(item)), advance)
+                yield from text.read(file, request._replace(path=Path(item)), hear)
+    source.sha256 = source.sha256 or digest.hexdigest()
 
 
 @contextlib.contextmanager
@@ -98,37 +102,18 @@ def _named(name: str) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from None
 
 
-def _read_text(
-    file: IO[bytes], request: Request, advance: Callable[[int], None]
-) -> Iterator[Batch]:
-    digest = hashlib.sha256()
-
-    def hear(chunk: bytes) -> None:
-        digest.update(chunk)
-        advance(len(chunk))
-
-    yield from text.read(file, request, hear)
-    request.source.sha256 = digest.hexdigest()
-
-
-def _read_dataset(
-    dataset: Dataset, request: Request, advance: Callable[[int], None]
-) -> Iterator[Batch]:
+def _read_dataset(dataset: Dataset, request: Request, hear: Callable[..., None]) -> Iterator[Batch]:
     """Its checksum is that of its raw files, joined in their order."""
-    source, digest = request.source, hashlib.sha256()
+    source = request.source
     for path in dataset.files:
         known = len(source.unreadable_rows)
         packed = path.root.getinfo(path.at) if isinstance(path, zipfile.Path) else None
         share = packed.compress_size / max(packed.file_size, 1) if packed else 1
-
-        def hear(chunk: bytes, share: float = share) -> None:
-            digest.update(chunk)
-            advance(int(share * len(chunk)))
-
+        hear_file = functools.partial(hear, share=share)
         with _named(path.name), contextlib.suppress(NoRows):  # as after a sudden stop
             try:
                 with path.open("rb") as file:
-                    for batch in text.read(file, request._replace(path=path), hear):
+                    for batch in text.read(file, request._replace(path=path), hear_file):
                         request = request._replace(before=batch.origin)
                         yield batch
             except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
@@ -137,4 +122,4 @@ def _read_dataset(
             msgspec.structs.replace(row, reason=f"in {path.name}, {row.reason}")
             for row in source.unreadable_rows[known:]
         ]
-    source.format, source.sha256 = "AQG dataset", digest.hexdigest()
+    source.format = "AQG dataset"

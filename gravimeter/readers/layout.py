@@ -31,6 +31,10 @@ BLANK_LINES = re.compile(rf"{_BLANKS}(?:\n|\Z)".encode())
 _BLANKS_AFTER_END = re.compile(rf"\n{_BLANKS}(?=\n)".encode())
 _COMMENT_AFTER_END = re.compile(rf"\n{_COMMENT}".encode())
 _FILLED = re.compile(rf"[^{_FILLER}].*".encode())
+# The first cell of a row that a spreadsheet's user has put below the others.
+SUMMARY = re.compile(
+    r'\n[ "]*(?i:total|sum|mean|average|avg|median|stdev|std|合计|平均)[ ":]*[,;|\t ]'.encode()
+)
 
 
 class Line(NamedTuple):

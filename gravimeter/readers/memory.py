@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from gravimeter.core import drops as make
 from gravimeter.core.scores import as_floats
 from gravimeter.errors import InputError
 from gravimeter.parsing import units
+from gravimeter.readers import text
 from gravimeter.readers.batches import Batch, Request
 from gravimeter.readers.infer_unit import UnitFinder
 
@@ -25,7 +26,15 @@ def has_columns(data: Any) -> bool:
     )
 
 
-def series_as_table(data: Any) -> Any:
+def read(data: Any, request: Request, hear: Callable[[bytes], None]) -> Iterator[Batch]:
+    # Python's other calls take µGal too.
+    data, request = _series_as_table(data), request._replace(may_be_quiet=True)
+    if has_columns(data):
+        return text.read(_as_csv(data), request, hear)
+    return _read_array(data, request)
+
+
+def _series_as_table(data: Any) -> Any:
     """So that its index can give the times, and its name the unit."""
     if has_columns(data) or not hasattr(data, "to_frame"):
         return data
@@ -33,7 +42,7 @@ def series_as_table(data: Any) -> Any:
     return data.to_frame(f"gravity ({unit})" if unit else "gravity")
 
 
-def as_arrow(table: Any) -> Any:
+def _as_arrow(table: Any) -> Any:
     """A pandas, polars or Arrow table, a mapping of columns, or a structured array."""
     import pyarrow as pa
 
@@ -72,12 +81,12 @@ def _writable(column: Any) -> Any:
     return column
 
 
-def as_csv(data: Any) -> io.BytesIO:
+def _as_csv(data: Any) -> io.BytesIO:
     """As a file, so that columns, units and times follow the one set of rules for tables."""
     import pyarrow as pa
     import pyarrow.csv
 
-    table = as_arrow(data)
+    table = _as_arrow(data)
     columns = [*map(_writable, table.columns)]
     names = ["index" if name.startswith("__index_level") else name for name in table.column_names]
     file = io.BytesIO()
@@ -91,7 +100,7 @@ def as_csv(data: Any) -> io.BytesIO:
     return file
 
 
-def read_array(data: Any, request: Request) -> Iterator[Batch]:
+def _read_array(data: Any, request: Request) -> Iterator[Batch]:
     """Gravity alone: a series of drops, or one row for each group."""
     options, source = request.options, request.source
     if options.require:

@@ -11,7 +11,7 @@ import msgspec
 
 from gravimeter.core.origin import Origin
 from gravimeter.parsing import columns, requirements
-from gravimeter.parsing.rows import optional
+from gravimeter.parsing.cells import optional
 from gravimeter.parsing.times import Clock
 from gravimeter.parsing.units import ENOUGH
 from gravimeter.readers import infer_columns, last_line
@@ -24,10 +24,6 @@ from gravimeter.readers.stream import Block
 from gravimeter.readers.vendors import OwnColumns, Vendor
 
 _PLAIN = bytes(range(ord(" "), ord("~") + 1)).translate(None, b'"([') + b"\t\r\n"
-# The first cell of a row that a spreadsheet's user has put below the drops.
-_SUMMARY = re.compile(
-    r'\n[ "]*(?i:total|sum|mean|average|avg|median|stdev|std|合计|平均)[ ":]*[,;|\t ]'.encode()
-)
 _PLAIN_TABLE = Vendor("table", None, {})
 
 
@@ -88,7 +84,7 @@ class Table(BlockReader):
             place += count
 
     def _cells(self, record: bytes) -> list[str]:
-        if _SUMMARY.match(b"\n" + record):
+        if layouts.SUMMARY.match(b"\n" + record):
             raise ValueError("it sums up other rows")
         layout = self._layout
         cells = layout.cells(record.decode(errors="replace"))
@@ -106,7 +102,7 @@ class Table(BlockReader):
     def _parse(self, data: bytes) -> Any:
         # Where the first cell may be any text, Arrow takes a comment or a summary for a row.
         is_lax = not self._bulk.checks_first_cell
-        if is_lax and (_SUMMARY.search(b"\n" + data) or re.search(rb"\r[^\r\n]", data)):
+        if is_lax and (layouts.SUMMARY.search(b"\n" + data) or re.search(rb"\r[^\r\n]", data)):
             return None
         table = None if is_lax and layouts.may_hold_comments(data) else self._parse_rows(data)
         if table is None and len(rows := layouts.without_blank_lines(data)) < len(data):

@@ -2,6 +2,7 @@
 
 import codecs
 import functools
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from gravimeter_kernels.records import Ints
 
 SAMPLE = 50  # rows
 BYTES_A_COLUMN = 1 << 16  # in each of Arrow's blocks, so that a wide table's columns stay whole
+_RULE = re.compile(rb"\n[+|]?---[-+|;, \t\r]*+(?=\n|\Z)")
 
 
 def _holds_numbers(rows: list[list[str]], place: int) -> bool:
@@ -89,7 +91,24 @@ class TextFile(Table):
                 place = int(starts.searchsorted(found.end()))
             else:
                 place += 1
-        return np.array(stretches, np.int64).reshape(-1, 2)
+        stretches += self._rules_and_totals(stretches)
+        return np.array(sorted(stretches), np.int64).reshape(-1, 2)
+
+    def _rules_and_totals(self, blank: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Rows of dashes, and a spreadsheet's totals, unless other rows begin with such words."""
+        data, start = self._data, max(self._body - 1, 0)
+        rules = _RULE.finditer(data, start) if self._width > 1 and b"---" in data else ()
+        skipped = [(rule.start() + 1, min(rule.end() + 1, len(data))) for rule in rules]
+        begins, end, totals = {stop: begin for begin, stop in blank + skipped}, len(data), []
+        while end > self._body:  # upwards from the last line
+            begin = begins.get(end, data.rfind(b"\n", 0, end - 1) + 1)
+            if end not in begins:
+                if not layouts.SUMMARY.match(data, begin - 1):
+                    break
+                totals.append((begin, end))
+            end = begin
+        is_footer = totals and end > self._body and not layouts.SUMMARY.search(data, start, end)
+        return skipped + totals if is_footer else skipped
 
     def _is_numbered_row(self, line: bytes) -> bool:
         """As `#3,red` is, though it looks like a comment."""

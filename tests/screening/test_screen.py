@@ -137,3 +137,17 @@ def test_a_real_drop_file(pecny):
         result = screen(pecny, strategy, columns)
         assert result.rows == 1000
         assert result.rejected_rows == screen(table, strategy, columns).rejected_rows
+
+
+@pytest.mark.parametrize(("separator", "end"), [(",", "\n"), (";", "\r\n"), (" ", "")])
+def test_rows_of_dashes_and_totals_are_no_rows(tmp_path, separator, end):
+    rows = [f"r{i},{900 if i == 7 else i % 5}" for i in range(1, 41)]
+    lines = ["name,size", "----,----", *rows, "---------", "Total,978", "", "Mean,24.45"]
+    (path := tmp_path / "a.csv").write_text("\n".join(lines).replace(",", separator) + end)
+    result = gravimeter.screen(path)
+    assert (result.rows, list(result.rejected_rows)) == (40, [7])
+
+
+def test_a_category_may_be_called_mean(tmp_path):
+    (path := tmp_path / "a.csv").write_text("method,size\n" + "fit,1\nmean,2\n" * 10)
+    assert gravimeter.screen(path).rows == 20
