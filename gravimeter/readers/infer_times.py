@@ -55,7 +55,7 @@ def settle(
     if any(seconds % DAY for seconds in _seconds(date, sample)):  # it holds the whole time
         _drop(roles, CLOCK_ROLES)
     elif cells and "time" not in counts:
-        counts["time"] = _undated_count(cells, has_date=bool(date))
+        counts["time"] = _undated_count(cells, bool(date), request)
     return counts
 
 
@@ -151,7 +151,7 @@ def _dated_count(cells: list[str]) -> str | None:
     return _day_count(cell) if steps and 0 < statistics.median(steps) < LONGEST_STEP else None
 
 
-def _undated_count(cells: list[str], has_date: bool) -> str:
+def _undated_count(cells: list[str], has_date: bool, request: Request) -> str:
     """It is hhmmss if it has six digits beside a date, or if it then keeps a steadier pace."""
     numbers, count = _numbers(cells), COUNTS["hhmmss"]
     seconds = [count.in_seconds(value) for value in numbers]
@@ -163,7 +163,10 @@ def _undated_count(cells: list[str], has_date: bool) -> str:
     if is_valid and ((gain > 0 and not may_be_hhmm) or (gain >= 0 and has_date and has_six)):
         return "hhmmss"
     if has_date and any(numbers):
-        raise InputError(time_columns.what_is(_middle(cells)))
+        # It may yet be an uptime, so seconds are assumed only where no value depends on them.
+        if request.needs_time or is_valid or may_be_hhmm or number(_middle(cells), True) > DAY:
+            raise InputError(time_columns.what_is(_middle(cells)))
+        request.source.note("its times are read as seconds since midnight; see --time-format")
     return "seconds"
 
 

@@ -85,6 +85,12 @@ def test_an_mjd_with_a_fraction_is_the_whole_time(read):
     assert list(read("mjd,sec,g\n" + "".join(rows), **TIDE)[0]["time"]) == list(TIMES)
 
 
+def test_seconds_beside_a_date_are_assumed_if_no_correction_needs_the_time(read):
+    drops, source = read(table("date,time,g", "{t:%F},{s},{g}"))
+    assert list(drops["time"]) == list(TIMES)
+    assert "seconds since midnight" in source.notes[0]
+
+
 def test_the_setting_offers_every_count():
     assert declared()["time_format"].choices == tuple(COUNTS)
 
