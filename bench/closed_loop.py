@@ -28,7 +28,7 @@ from gravimeter_sim.meters import PRESETS, Faults, Meter
 from gravimeter_sim.noise import LineNoise, LinkFaults
 from gravimeter_sim.truth import Truth
 
-SPEED = 100  # drops a second: the service catches up between kills, so drops are measured again
+SPEED = 25  # drops a second: the service catches up between kills, so some are measured again
 NOISY_LINE = LinkFaults(garbage=0.02, cuts=0.01, flips=0.01, unplugs=0.002)
 METERS = {
     "fg5, no faults": dataclasses.replace(PRESETS["fg5"], faults=Faults()),
