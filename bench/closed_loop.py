@@ -62,7 +62,7 @@ def _measure(link, meter, faults, seed, speed, goes_on):
     with_spares = dataclasses.replace(meter, drops=meter.drops + spare_drops(meter.drops))
     [occupation] = itinerary.stay(with_spares, Site(), rig.START, None, seed)
     notes, noise = io.StringIO(), LineNoise(faults, seed, unplugged_for=0.05)
-    patience = 0.02 if speed else rig.PATIENCE
+    patience = 0.02 if speed else 0.25  # s
     instrument = Listener(
         link, firmware.frame, noise, speed, Truth(notes, False), meter.drops, patience
     )
