@@ -15,7 +15,7 @@ from gravimeter_kernels.workspace import GAIN, LANES, POINT, SERIES, WEIGHT, rou
 
 STEPPED = 19.0  # 2 ln(likelihood ratio): a step, or correlated noise
 NOT_A_LINE = 1.9  # the same for a step or a steady drift, over the root of the number of drops
-NOT_A_CURVE, DEGREE_COST = 4.0, 2.5  # the same for a polynomial, less so much for each degree
+NOT_A_CURVE, DEGREE_COST = 1.0, 3.0  # the same for a polynomial, less so much for each degree
 HIGHEST_DEGREE = 6  # it follows two swings of a tide
 SMALLEST_STEP = 1.9  # σ
 ALONE = 3.5  # σ: a loud drop this far from both of its neighbours is a spike

@@ -19,6 +19,7 @@ USUAL_JUMP = 0.25  # the root mean square; a tide that is read once an hour give
 SIGNAL = 0.35  # with a lower lag-1 correlation, the kept drops show no signal
 WITHOUT_SIGNAL = 0.5  # then the last two limits shrink by this factor
 DROPS_PER_SPIKE = 8  # a smooth run may carry so few spikes
+WITH_SPIKES = 0.4  # then USUAL_JUMP shrinks by this factor, since shaking has spikes too
 FEWEST_FOR_SIGNAL = 8  # drops in the group
 
 
@@ -70,7 +71,8 @@ def _is_smooth(values: Floats, start: int, stop: int, distance: float) -> bool:
         change = value - before if i > first else 0.0
         jump = min(abs(change), abs(change - slope))
         greatest, squares, before, slope = max(greatest, jump), squares + jump**2, value, change
-    is_steady = squares < (USUAL_JUMP * distance) ** 2 * (last - first)
+    usual = USUAL_JUMP * distance * (WITH_SPIKES if spikes else 1.0)
+    is_steady = squares < usual**2 * (last - first)
     return greatest < limit and is_steady and DROPS_PER_SPIKE * spikes <= stop - start
 
 
