@@ -226,8 +226,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
         ),
         ({"encoding": "utf-16"}, {"encoding": "utf-16"}, "--encoding"),
         (
-            {"header": "group,date,time,g", "row": "{group},{t:%F},{of_day},{g:.3f}"},
-            {"time_format": "seconds"},
+            {"header": "group,date,time,g", "row": "{group},{t:%F},{of_day:.0f}000,{g:.3f}"},
+            {"time_format": "milliseconds"},
             "what is the time.*--time-format",
         ),
         (
