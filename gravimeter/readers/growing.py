@@ -13,7 +13,7 @@ from gravimeter.readers import aqg, micro_g, stream, text
 from gravimeter.readers.batches import Batch, Request, Source
 from gravimeter.readers.layout import NoRows
 from gravimeter.readers.rows_in_blocks import BlockReader
-from gravimeter.readers.taken import Sieve, Taken, marks_of
+from gravimeter.readers.taken import OldDropFilter, Taken, marks_of
 
 EDGE = 4096  # bytes at each end of what was read. If they are still there, the file has only grown
 PAGE = 2000  # drops at a time, so that a long backlog does not hold the service up
@@ -59,14 +59,14 @@ class GrowingFile:
         self.is_behind = True
         self._origin = request.before
         self._told: Origin | None = None
-        self._sieve, self._said = Sieve(taken), set[str]()
+        self._filter, self._said = OldDropFilter(taken), set[str]()
         self._companion = _companion_of(self.path)
         self._companion_stamp: Stamp = None
         self._rewind()
 
     @property
     def taken(self) -> Taken:
-        return self._sieve.taken
+        return self._filter.taken
 
     def _rewind(self) -> None:
         self._reader: BlockReader | None = None
@@ -74,7 +74,7 @@ class GrowingFile:
         self._cutter = stream.Cutter(self._request.options.encoding)
         self._offset, self._head, self._tail, self._is_short = 0, b"", b"", True
         self._reported = self.taken.line
-        self._sieve.rewind()
+        self._filter.rewind()
 
     def read(self, is_complete: bool = False) -> list[News]:
         """What is new. With `is_complete`, no more is waited for, as in a replay."""
@@ -134,7 +134,7 @@ class GrowingFile:
             return
         self._is_short |= is_complete  # its last line may yet go on
         for batch in batches:
-            yield from self._sifted(batch)
+            yield from self._new_drops(batch)
         if remarks := self._remarks(batches, last_line):
             yield remarks
 
@@ -146,23 +146,22 @@ class GrowingFile:
                 " See --columns and --separator"
             )
 
-    def _sifted(self, batch: Batch) -> Iterator[News]:
+    def _new_drops(self, batch: Batch) -> Iterator[News]:
         times, marks = batch.drops["time"], marks_of(batch.lines)
         if not self.taken.count and (taken := self._copied(marks[0])):
-            self._sieve = Sieve(taken)
+            self._filter = OldDropFilter(taken)
             self._reported = taken.line
-        sieve = self._sieve
         self._take_origin(batch.origin)
-        for start in range(sieve.count_old(times, marks), len(marks), PAGE):
+        for start in range(self._filter.count_old(times, marks), len(marks), PAGE):
             page = slice(start, start + PAGE)
-            begins, sieve.begins_record = sieve.begins_record, False
+            begins, self._filter.begins_record = self._filter.begins_record, False
             if begins:
                 self._reported = 0
-            sieve.take(times[page], marks[page])
+            self._filter.take(times[page], marks[page])
             terms = {name: term[page] for name, term in batch.terms.items()}
             self._told = self._origin
             new = Batch(batch.drops[page], self._origin, terms, lines=batch.lines[page])
-            yield News(new, [], self._notes(), begins, sieve.taken)
+            yield News(new, [], self._notes(), begins, self._filter.taken)
 
     def _take_origin(self, new: Origin) -> None:
         """A report that is being written anew is empty for a moment."""
@@ -187,11 +186,11 @@ class GrowingFile:
         ]
         self._source.bad.clear()
         if bad:
-            self._sieve.taken = replace(self.taken, line=last_line)
-        if not self._sieve.is_catching_up and last_line >= self._reported:
+            self._filter.taken = replace(self.taken, line=last_line)
+        if not self._filter.is_catching_up and last_line >= self._reported:
             self._reported = 0
         # Among old drops, a station column names an old station, but a report holds for all.
-        is_current = batches and (self._origin.key or not self._sieve.is_catching_up)
+        is_current = batches and (self._origin.key or not self._filter.is_catching_up)
         if not bad and (self._origin == self._told or not is_current):
             return None
         self._told = self._origin

@@ -11,7 +11,7 @@ from gravimeter.readers import infer_times
 from gravimeter.readers.batches import Request
 from gravimeter.readers.infer_unit import UnitFinder
 from gravimeter.readers.layout import Layout, looks_like_time
-from gravimeter.readers.vendors import Vendor
+from gravimeter.readers.vendors import PLAIN_TABLE, Vendor
 from gravimeter.settings import Input
 
 YEAR_TO_SECOND = ["year", "month", "day", "hour", "minute", "second"]
@@ -26,12 +26,12 @@ def names_gravity(options: Input, cells: list[str]) -> bool:
 
 
 def interpret(
-    layout: Layout, vendor: Vendor | None, request: Request, clock: Clock
+    layout: Layout, vendor: Vendor, request: Request, clock: Clock
 ) -> tuple[list[str], RowReader, UnitFinder]:
     """The name of each column, how to read a row, and what gives its gravity a unit."""
     options, source = request.options, request.source
     chosen = columns.chosen_headers(options.columns)
-    headers = _headers(layout, options, is_vendors=vendor is not None)
+    headers = _headers(layout, options, is_vendors=vendor is not PLAIN_TABLE)
     for place in columns.gravity_columns(headers) or range(len(headers)):
         if "\ufffd" in headers[place] and not (options.unit or chosen):
             raise InputError(
@@ -40,16 +40,16 @@ def interpret(
             )
     if request.is_series and not columns.gravity_columns(headers):
         chosen = _only_values(layout, headers) | chosen
-    roles = columns.assign(headers, {**(vendor.columns if vendor else {}), **chosen})
+    roles = columns.assign(headers, {**vendor.columns, **chosen})
     if max(roles.values()) >= layout.width:
         raise InputError(f"the header has {len(headers)} columns, but the rows have {layout.width}")
     if "time" not in chosen and headers == layout.headers:
         _find_time(layout, roles)
     header = headers[roles["gravity"]]
-    unit = (vendor and vendor.unit) or gravity_unit(header, options.unit)
+    unit = vendor.unit or gravity_unit(header, options.unit)
     counts = infer_times.settle(headers, roles, layout.sample, request, clock)
     rows = reader_for(headers, roles, unit, counts, clock)
-    rows.is_utc |= vendor is not None
+    rows.is_utc |= vendor is not PLAIN_TABLE
     infer_times.check(rows, layout.sample, source)
     if rows.in_hpa != rows.in_hpa:
         source.note(f"{quoted(headers[roles['pressure']])} is not used: its unit is unknown")
@@ -62,10 +62,10 @@ def interpret(
     if "group" in roles and _holds_words(layout, roles["group"]):
         rows.labels = {}
         source.note("its groups have names, and are numbered in their order")
-    for place in vendor.terms.values() if vendor else ():
+    for place in vendor.terms.values():
         if _holds_words(layout, place):
             raise InputError(f"the correction {quoted(headers[place])} does not hold numbers")
-    return headers, rows, UnitFinder(source, unit, header, request.may_be_quiet)
+    return headers, rows, UnitFinder(request, unit, header)
 
 
 def _holds_words(layout: Layout, place: int) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from gravimeter.errors import InputError, quoted
 from gravimeter.parsing import units
-from gravimeter.readers.batches import Source
+from gravimeter.readers.batches import Request
 from gravimeter_kernels.records import Drops
 
 SAMPLE = 400  # values
@@ -16,14 +16,13 @@ class UnitFinder:
     Those are invalid in any unit, so they pass as they are.
     """
 
-    def __init__(
-        self, source: Source, unit: str | None, header: str = "", may_be_quiet: bool = False
-    ) -> None:
-        self._source, self._header, self._may_be_quiet = source, header, may_be_quiet
+    def __init__(self, request: Request, unit: str | None, header: str = "") -> None:
+        self._source, self._may_be_quiet = request.source, request.may_be_quiet
+        self._header = header
         self._values: list[float] = []
         self._factor = 1.0
         self.is_known = unit is not None
-        source.unit = unit or "µGal"
+        self._source.unit = unit or "µGal"
 
     def convert(self, drops: Drops) -> None:
         """Turn their gravity into µGal, unless the row reader has done so."""

@@ -111,7 +111,7 @@ def _read_array(data: Any, request: Request) -> Iterator[Batch]:
     flat = values.ravel()
     source.format, source.sha256 = "array", hashlib.sha256(flat.data).hexdigest()
     named = units.named(options.unit) if options.unit else None
-    finder = UnitFinder(source, named, may_be_quiet=request.may_be_quiet)
+    finder = UnitFinder(request, named)
     for start in range(0, len(flat), PAGE):
         drops = make.blank(len(flat[start : start + PAGE]))
         drops["gravity"] = flat[start : start + PAGE] * units.IN_UGAL[named or "µGal"]

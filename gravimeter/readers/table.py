@@ -24,16 +24,12 @@ from gravimeter.readers.stream import Block
 from gravimeter.readers.vendors import OwnColumns, Vendor
 
 _PLAIN = bytes(range(ord(" "), ord("~") + 1)).translate(None, b'"([') + b"\t\r\n"
-_PLAIN_TABLE = Vendor("table", None, {})
 
 
 class Table(BlockReader):
-    def __init__(
-        self, layout: Layout, vendor: Vendor | None, request: Request, clock: Clock
-    ) -> None:
+    def __init__(self, layout: Layout, vendor: Vendor, request: Request, clock: Clock) -> None:
         headers, rows, self._unit = infer_columns.interpret(layout, vendor, request, clock)
-        self._layout = layout
-        self._vendor = vendor = vendor or _PLAIN_TABLE
+        self._layout, self._vendor = layout, vendor
         request.source.format = vendor.name
         for note in vendor.notes:
             request.source.note(note)

@@ -34,7 +34,7 @@ def marks_of(lines: Sequence[bytes]) -> "array[int]":
     return array("I", map(zlib.crc32, lines))
 
 
-class Sieve:
+class OldDropFilter:
     """Holds back the drops at a file's beginning that were handed over before.
 
     A drop with a date is old if it lies within the period of the old drops. That holds when the

@@ -21,7 +21,7 @@ from gravimeter.readers.layout import Layout
 from gravimeter.readers.rows_in_blocks import BlockReader
 from gravimeter.readers.stream import Block
 from gravimeter.readers.table import Table
-from gravimeter.readers.vendors import Vendor
+from gravimeter.readers.vendors import PLAIN_TABLE, Vendor
 from gravimeter.settings import Input
 from gravimeter.store.schema import MAGIC
 from gravimeter_kernels.epoch import EARLIEST
@@ -70,7 +70,8 @@ def start(head: list[Block], request: Request) -> tuple[BlockReader, Iterator[Bl
         return capture.Capture(name, lines, request, clock), iter(head)
     is_wanted = functools.partial(infer_columns.names_gravity, options)
     layout = layouts.find(data, options.separator, is_wanted)
-    return Table(layout, _vendor(layout.headers, request), request, clock), _rows_in(head, layout)
+    vendor = _vendor(layout.headers, request) or PLAIN_TABLE
+    return Table(layout, vendor, request, clock), _rows_in(head, layout)
 
 
 def _rows_in(head: list[Block], layout: Layout) -> Iterator[Block]:

@@ -34,6 +34,10 @@ class Vendor(NamedTuple):
     """The header of a role, unless the user chooses another."""
 
 
+PLAIN_TABLE = Vendor("table", None, {})
+"""Any other table. Nothing is known of it, not even that its times are UTC."""
+
+
 class OwnColumns:
     """A vendor's corrections and verdicts. A column of zeros means that one was not applied."""
 
