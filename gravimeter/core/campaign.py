@@ -1,18 +1,18 @@
 """From groups to occupations, and from the occupations of one station to a combined value."""
 
+import collections
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from msgspec import structs
 
-from gravimeter.core import fates as fates_of
-from gravimeter.core import moves, stability
-from gravimeter.core.fates import Fate
+from gravimeter.core import fates, moves, stability
 from gravimeter.core.ledger import Entries
 from gravimeter.core.moves import Placement
-from gravimeter.core.occupations import Assessed, assess, distinct, shared
+from gravimeter.core.occupations import Assessed, assess, distinct, shared, total
 from gravimeter.core.results import Campaign, Combined, Occupation, Term, Trend, moment
 from gravimeter.core.setup import Setup
 from gravimeter.settings import Result
@@ -36,40 +36,41 @@ class Survey(NamedTuple):
 def survey(
     entries: Entries, placement: Placement, setups: Sequence[Setup], settings: Result
 ) -> Survey:
-    excluded = fates_of.named(entries.groups, settings.exclude)
-    fates, assessed = np.empty(len(excluded), np.uint8), []
+    excluded, assessed = fates.named(entries.groups, settings.exclude), []
     edges = np.flatnonzero(np.diff(placement.occupation, prepend=0, append=0)).tolist()
     for part in itertools.starmap(slice, itertools.pairwise(edges)):
         own, placed = entries.of(part), placement.of(part)
-        fates[part] = fates_of.decide(own.groups, setups, excluded[part], placed.astray)
-        assessed.append(assess(own, placed, fates[part], setups, settings))
-    left_out = tuple(group for each in assessed for group in each.result.left_out)
-    if (fates != Fate.EXCLUDED).any():
-        assessed = [each for each in assessed if each.result.n_groups]
-    assessed.sort(key=lambda each: each.result.number)
+        assessed.append(assess(own, placed, excluded[part], setups, settings))
+    listed = [each for each in assessed if each.result.n_groups] or assessed
+    listed = sorted(listed, key=lambda each: each.result.number)
 
-    occupations, sites = [each.result for each in assessed], _sites(assessed)
-    fields = _totals(occupations)
-    fields["left_out"] = left_out
+    occupations, sites = [each.result for each in listed], _sites(listed)
+    left_out = tuple(group for each in assessed for group in each.result.left_out)
+    campaign = structs.replace(_totals(occupations), left_out=left_out)
     if len(sites) == 1:
-        fields |= _value(sites[0])
+        campaign = _with_value(campaign, sites[0])
     elif not sites:
-        fields["budget"] = settings.budget
+        campaign = structs.replace(campaign, budget=settings.budget)
     stations = [_combined(site) for site in sites if len(site) > 1]
-    return Survey(Campaign(**fields), occupations, stations, fates)
+    all_fates = np.concatenate([each.fates for each in assessed])
+    return Survey(campaign, occupations, stations, all_fates)
 
 
 def _sites(assessed: Iterable[Assessed]) -> list[list[Assessed]]:
     """The occupations that have a value, by station and height. A name alone is not believed."""
-    sites: dict[tuple[object, ...], list[list[Assessed]]] = {}
+    sites: list[list[Assessed]] = []
+    namesakes = collections.defaultdict[tuple[object, ...], list[list[Assessed]]](list)
     for each in assessed:
-        if each.result.mean is not None:
-            namesakes = sites.setdefault(each.site, [])
-            site = next((site for site in namesakes if _agree(site[-1].result, each.result)), [])
-            namesakes += [] if site else [site]
-            site.append(each)
-    found = [site for namesakes in sites.values() for site in namesakes]
-    return sorted(found, key=lambda site: site[0].result.number)
+        if each.result.mean is None:
+            continue
+        for site in namesakes[each.site]:
+            if _agree(site[-1].result, each.result):
+                site.append(each)
+                break
+        else:
+            sites.append([each])
+            namesakes[each.site].append(sites[-1])
+    return sites
 
 
 def _agree(one: Occupation, other: Occupation) -> bool:
@@ -80,30 +81,33 @@ def _agree(one: Occupation, other: Occupation) -> bool:
 def _combined(site: Sequence[Assessed]) -> Combined:
     occupations = [each.result for each in site]
     numbers = tuple(each.number for each in occupations)
-    fields = _totals(occupations) | _value(site)
-    return Combined(**fields, occupations=numbers, trend=_trend(occupations))
+    campaign = _with_value(_totals(occupations), site)
+    return Combined(**structs.asdict(campaign), occupations=numbers, trend=_trend(occupations))
 
 
-def _totals(occupations: Sequence[Occupation]) -> dict[str, Any]:
+def _totals(occupations: Sequence[Occupation]) -> Campaign:
     """The fields that make sense whether or not the occupations are of one station."""
     valued = [each for each in occupations if each.mean is not None] or occupations
     counts = "n_groups", "n_used", "n_drops", "n_kept"
     labels = "station", "meter", "latitude", "longitude", "elevation", "height_cm", "gradient"
-    return {
+    common: dict[str, Any] = {
         **{name: sum(getattr(each, name) for each in occupations) for name in counts},
-        "start": min((each.start for each in occupations if each.start), default=None),
-        "end": max((each.end for each in occupations if each.end), default=None),
-        "methods": distinct(method for each in valued for method in each.methods),
-        "corrections": shared([each.corrections for each in valued]),
         **{name: _if_all_agree(getattr(each, name) for each in valued) for name in labels},
-        "left_out": tuple(group for each in occupations for group in each.left_out),
-        "steps": tuple(step for each in occupations for step in each.steps),
-        "allan": tuple(stability.pooled(point for each in occupations for point in each.allan)),
     }
+    return Campaign(
+        **common,
+        start=min((each.start for each in occupations if each.start), default=None),
+        end=max((each.end for each in occupations if each.end), default=None),
+        methods=distinct(method for each in valued for method in each.methods),
+        corrections=shared([each.corrections for each in valued]),
+        left_out=tuple(group for each in occupations for group in each.left_out),
+        steps=tuple(step for each in occupations for step in each.steps),
+        allan=tuple(stability.pooled(point for each in occupations for point in each.allan)),
+    )
 
 
-def _value(site: Sequence[Assessed]) -> dict[str, Any]:
-    """The fields that only occupations of one station, at one height, can share."""
+def _with_value(totals: Campaign, site: Sequence[Assessed]) -> Campaign:
+    """Add the fields that only occupations of one station, at one height, can share."""
     occupations, shares = [each.result for each in site], np.array([each.weight for each in site])
     shares /= shares.sum()
 
@@ -115,7 +119,7 @@ def _value(site: Sequence[Assessed]) -> dict[str, Any]:
         return None if np.isnan(values).any() else float(values[0] + shares @ (values - values[0]))
 
     mean = average(column("mean")) or 0.0
-    offsets, counts = column("mean") - mean, column("n_used")
+    offsets = column("mean") - mean
     scatter = math.sqrt(shares @ (column("scatter") ** 2 + offsets**2))
     uncertainty = _uncertainty(offsets, np.nan_to_num(column("uncertainty")), shares)
     # A budget's errors repeat in every occupation, so they do not average out.
@@ -123,29 +127,32 @@ def _value(site: Sequence[Assessed]) -> dict[str, Any]:
         name: average(np.array([each.budget.get(name, 0.0) for each in occupations])) or 0.0
         for name in distinct(name for each in occupations for name in each.budget)
     }
-    terms = [{term.name: term for term in each.terms} for each in occupations]
     effective_height = _if_all_agree(each.effective_height_cm for each in occupations)
-    return {
-        "mean": mean,
-        "scatter": scatter,
-        "precision": scatter / math.sqrt(counts.sum()),
-        "uncertainty": uncertainty,
-        "total_uncertainty": uncertainty and math.hypot(uncertainty, *budget.values()),
-        "budget": budget,
-        "mode_separation": average(column("mode_separation")),
-        "terms": tuple(
-            Term(
-                name,
-                float(np.average(np.array([each[name].mean for each in terms]), weights=counts)),
-                _if_all_agree(each[name].source for each in terms) or "each occupation's own",
-            )
-            for name in shared([tuple(each) for each in terms])
+    return structs.replace(
+        totals,
+        mean=mean,
+        scatter=scatter,
+        precision=scatter / math.sqrt(column("n_used").sum()),
+        uncertainty=uncertainty,
+        total_uncertainty=total(uncertainty, budget),
+        budget=budget,
+        mode_separation=average(column("mode_separation")),
+        terms=tuple(_shared_terms(occupations)),
+        pole=max((each.pole for each in occupations if each.pole), default=None),  # the worse
+        effective_height_cm=effective_height,
+        mean_at_effective_height=(
+            None if effective_height is None else average(column("mean_at_effective_height"))
         ),
-        "pole": max((each.pole for each in occupations if each.pole), default=None),
-        "effective_height_cm": effective_height,
-        "mean_at_effective_height": effective_height
-        and average(column("mean_at_effective_height")),
-    }
+    )
+
+
+def _shared_terms(occupations: Sequence[Occupation]) -> Iterator[Term]:
+    terms = [{term.name: term for term in each.terms} for each in occupations]
+    counts = np.array([each.n_used for each in occupations])
+    for name in shared([tuple(each) for each in terms]):
+        mean = counts @ [each[name].mean for each in terms] / counts.sum()
+        source = _if_all_agree(each[name].source for each in terms)
+        yield Term(name, float(mean), source or "each occupation's own")
 
 
 def _uncertainty(offsets: Floats, uncertainties: Floats, shares: Floats) -> float | None:

@@ -1,12 +1,13 @@
 """Decide which groups an occupation's value uses, and why the others are left out."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from gravimeter.core.levels import wholly_off
+from gravimeter.core.levels import unmeasured, wholly_off
 from gravimeter.core.setup import Setup
+from gravimeter.core.weighing import odd_above_even, parity
 from gravimeter.errors import SettingsError, quoted
 from gravimeter_kernels.codes import NONE, Code, Flag
 from gravimeter_kernels.records import Bools, Codes, Groups
@@ -23,13 +24,15 @@ class Fate(Code):
     OFF = 7
 
 
-def decide(groups: Groups, setups: Sequence[Setup], excluded: Bools, astray: Bools) -> Codes:
-    """The fate of each group of one occupation."""
-    setup, flags = setups[groups["setup"][-1]], groups["flags"]
-    fates = np.zeros(len(groups), np.uint8)
+def decide(
+    groups: Groups, setup: Setup, modes: int | None, excluded: Bools, astray: Bools
+) -> Codes:
+    """The fate of each group of one occupation. `setup` is that of its last group."""
+    fates, flags = np.zeros(len(groups), np.uint8), groups["flags"]
     fates[astray] = Fate.OFF
     fates[groups["n_kept"] == 0] = Fate.EMPTY
-    fates[np.isin(groups["group"], setup.origin.unprocessed)] = Fate.UNPROCESSED
+    if setup.origin.unprocessed:
+        fates[np.isin(groups["group"], setup.origin.unprocessed)] = Fate.UNPROCESSED
     fates[excluded] = Fate.EXCLUDED
     lacking = groups["lacking"]
     doubts = {
@@ -38,12 +41,24 @@ def decide(groups: Groups, setups: Sequence[Setup], excluded: Bools, astray: Boo
         Fate.UNCORRECTED: lacking != np.bitwise_and.reduce(lacking[fates == Fate.USED]),
     }
     for fate, doubtful in doubts.items():
-        if (~doubtful & (fates == Fate.USED)).any():  # with nothing better, a doubtful one must do
+        # With nothing better, a doubtful group must do.
+        if doubtful.any() and (~doubtful & (fates == Fate.USED)).any():
             fates[doubtful & (fates == Fate.USED)] = fate
     candidates = np.flatnonzero(fates == Fate.USED)
     if len(candidates):
-        fates[candidates[wholly_off(groups[candidates])]] = Fate.OFF
+        fates[candidates[_off(groups[candidates], modes)]] = Fate.OFF
     return fates
+
+
+def _off(groups: Groups, modes: int | None) -> Bools:
+    """A group is not off merely because its neighbours are of the other mode."""
+    off = wholly_off(groups)
+    if off.any():
+        aligned = groups.copy()
+        separation = odd_above_even(groups[~off], modes) or odd_above_even(groups, modes)
+        aligned["mean"] -= parity(groups) * separation
+        off &= wholly_off(aligned) | unmeasured(groups)
+    return off
 
 
 def named(groups: Groups, choices: Iterable[int | str]) -> Bools:

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from gravimeter.core.levels import unmeasured
+from gravimeter.core.medians import median
 from gravimeter_kernels.codes import MOVED, Flag
 from gravimeter_kernels.epoch import EARLIEST
 from gravimeter_kernels.records import Bools, Floats, Groups, Ints
@@ -78,7 +79,7 @@ def _find_moves(groups: Groups) -> tuple[list[int], list[int]]:
 
     def is_at(home: range, run: range) -> bool:
         before, after = home[-LEVEL_FROM:], run[:LEVEL_FROM]
-        distance = np.median(means[after]) - np.median(means[before])
+        distance = median(means[after]) - median(means[before])
         return not is_far(distance, np.hypot(errors[after[0]], errors[before[-1]]), least)
 
     moves: list[int] = []

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from gravimeter.core import drops as make
-from gravimeter.core import fates, moves
-from gravimeter.core.fates import Fate
+from gravimeter.core import moves
+from gravimeter.core.fates import Fate, decide
 from gravimeter.core.published import as_records
 from gravimeter.core.results import Group, Progress
 from gravimeter.core.setup import Setup
@@ -22,7 +22,6 @@ class RunningResult:
         self._settings = settings
         self._waiting: list[tuple[list[Group], Setup]] = []
         self._records = make.zeros(0, GROUP)
-        self._setups: list[Setup] = []
         self._progress: Progress | None = None
 
     def add(self, groups: Iterable[Group], setup: Setup) -> None:
@@ -34,29 +33,20 @@ class RunningResult:
     def progress(self, setup: Setup) -> Progress:
         """What `replay` would give. It is computed once for each change."""
         if self._waiting:
-            self._take_waiting()
-            self._progress = self._compute() if len(self._records) else None
+            latest = self._waiting[-1][1]
+            parts = [self._records, *(as_records(*each) for each in self._waiting)]
+            self._records, self._waiting = make.joined(parts), []
+            self._progress = self._compute(latest) if len(self._records) else None
         target = self._settings.target_uncertainty
         return self._progress or Progress(setup.station, 0, None, None, target, reached=False)
 
-    def _take_waiting(self) -> None:
-        parts = [self._records]
-        for groups, setup in self._waiting:
-            if not self._setups or self._setups[-1] is not setup:
-                self._setups.append(setup)
-            parts.append(as_records(groups, setup))
-            parts[-1]["setup"] = len(self._setups) - 1
-        self._records, self._waiting = make.joined(parts), []
-
-    def _compute(self) -> Progress:
+    def _compute(self, setup: Setup) -> Progress:
         placement = moves.place(self._records, np.zeros(len(self._records), bool))
         latest = placement.occupation == placement.occupation[-1]
-        groups, setup = self._records[latest], self._setups[-1]
-        none = np.zeros(len(groups), bool)
-        used = groups[
-            fates.decide(groups, self._setups, none, placement.astray[latest]) == Fate.USED
-        ]
-        estimate = weigh(used, self._settings.modes or setup.origin.modes) if len(used) else None
+        groups = self._records[latest]
+        modes, none = self._settings.modes or setup.origin.modes, np.zeros(len(groups), bool)
+        used = groups[decide(groups, setup, modes, none, placement.astray[latest]) == Fate.USED]
+        estimate = weigh(used, modes) if len(used) else None
         target = self._settings.target_uncertainty
         # While the level is astray, the instrument may already stand at the next station.
         is_settled = not placement.astray[-1]

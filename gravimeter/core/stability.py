@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from gravimeter.core.medians import median
 from gravimeter.core.results import AllanPoint
 from gravimeter.core.steps import LONG_PAUSE
 from gravimeter_kernels.allan import sum_differences
@@ -24,14 +25,13 @@ def allan_sums(values: Floats, skipped: Codes, bounds: Ints) -> Floats:
 
 def deviations(groups: Groups, sums_of_drops: Floats) -> Iterator[AllanPoint]:
     """`sums_of_drops` are the `allan_sums` of these groups' kept drops."""
-    several = groups[groups["n"] > 1]
-    interval = _usual((several["end"] - several["start"]) / (several["n"] - 1))
+    interval = _usual((groups["end"] - groups["start"]) / np.maximum(groups["n"] - 1, 1))
     yield from _points("drops", sums_of_drops, groups["n_kept"], interval)
 
     spacings = np.abs(np.diff(groups["start"]))
     spacing = _usual(spacings)
     pauses = np.flatnonzero(spacings > LONG_PAUSE * (spacing or np.inf)) + 1
-    bounds = np.column_stack([np.r_[0, pauses], np.r_[pauses, len(groups)]])  # none spans a pause
+    bounds = np.array([*itertools.pairwise([0, *pauses, len(groups)])])  # none spans a pause
     sums = allan_sums(groups["mean"] - groups["mean"][0], np.zeros(len(groups), np.uint8), bounds)
     yield from _points("groups", sums, np.diff(bounds).ravel(), spacing)
 
@@ -51,14 +51,15 @@ def pooled(points: Iterable[AllanPoint]) -> Iterator[AllanPoint]:
 
 
 def _points(of: str, sums: Floats, counts: Ints, interval: float | None) -> Iterator[AllanPoint]:
-    for level, squares in enumerate(sums.T):
-        known = np.isfinite(squares)  # a damaged store may have lost a group's drops
-        pairs = int(np.maximum((counts[known] >> level) - 1, 0).sum())
+    known = np.isfinite(sums)  # a damaged store may have lost a group's drops
+    differences = np.maximum((counts[:, None] >> np.arange(sums.shape[1])) - 1, 0)
+    totals = (each.sum(axis=0, where=known).tolist() for each in (sums, differences))
+    for level, (squares, pairs) in enumerate(zip(*totals, strict=True)):
         if pairs >= FEWEST_PAIRS:
-            deviation = math.sqrt(squares[known].sum() / pairs / 2)
+            deviation = math.sqrt(squares / pairs / 2)
             yield AllanPoint(of, 2**level, interval and 2**level * interval, deviation, pairs)
 
 
 def _usual(intervals: Floats) -> float | None:
     known = intervals[intervals > 0]
-    return float(np.median(known)) if len(known) else None
+    return median(known) if len(known) else None

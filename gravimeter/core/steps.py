@@ -11,9 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from gravimeter.core.medians import MAD_TO_SIGMA, lower_median, median
 from gravimeter_kernels.records import Floats
 
-MAD_TO_SIGMA = 1.4826  # for a normal distribution
 FEW = 7  # with fewer groups than this, one step spoils most of the differences two apart
 MOVING = 2.0  # group means that vary by more than so many uncertainties hold a signal
 JUMP = 3.0  # σ of a difference, for both differences across a large step
@@ -51,17 +51,14 @@ def _steps_at_pauses(
 ) -> list[Change]:
     """Those between the weighted means of the stretches on each side of a long pause."""
     spacings = np.abs(np.diff(times))
-    usual = float(np.median(np.nan_to_num(spacings)))
+    usual = median(np.fmax(spacings, 0))
     pauses = np.flatnonzero(spacings > max(LONG_PAUSE * usual, usual + SET_UP_TIME)) + 1
     if not len(pauses) or not uncertainties.all():
         return []
     taken = [change.place for change in known]
     starts = np.union1d(pauses, [0, *taken])
-    counts, weights, offsets = (
-        np.diff(starts, append=len(means)),
-        uncertainties**-2,
-        means - means[0],
-    )
+    counts = np.diff(starts, append=len(means))
+    weights, offsets = uncertainties**-2, means - means[0]
     totals = np.add.reduceat(weights, starts)
     levels = np.add.reduceat(weights * offsets, starts) / totals
     squares = np.add.reduceat(weights * (offsets - np.repeat(levels, counts)) ** 2, starts)
@@ -81,14 +78,14 @@ def _large_steps(means: Floats, uncertainties: Floats, times: Floats, noise: flo
     differences = means[2:] - means[:-2]
     first, second = differences[:-1], differences[1:]  # both span the place i + 2
     jump = np.where(first * second > 0, np.minimum(np.abs(first), np.abs(second)), 0.0)
-    around = np.pad(np.abs(differences), 2)
+    around = np.concatenate([[0, 0], np.abs(differences), [0, 0]])
     # A smooth signal changes as much just before and after the place. A step does not.
     sudden = jump > np.abs(first + second) / 4 + np.maximum(around[:-5], around[5:]) / 2
     limit: Floats | float = JUMP * np.sqrt(2) * noise
     spacing = np.abs(np.diff(times))
-    if noise > MOVING * np.median(uncertainties) and np.median(spacing) > 0:
+    if noise > MOVING * median(uncertainties) and median(spacing) > 0:
         # A signal goes on moving through a pause.
-        limit = limit * np.maximum(spacing[1:-1] / np.median(spacing), 1)
+        limit = limit * np.maximum(spacing[1:-1] / median(spacing), 1)
 
     places: list[int] = []
     for place in (np.flatnonzero(sudden & (jump > limit)) + 2).tolist():
@@ -101,7 +98,7 @@ def _large_steps(means: Floats, uncertainties: Floats, times: Floats, noise: flo
         before, after = (
             min(count, REACH) // 2 * 2 for count in (place - previous, following - place)
         )
-        size = np.median(means[place : place + after]) - np.median(means[place - before : place])
+        size = median(means[place : place + after]) - median(means[place - before : place])
         if abs(size) > LARGE_STEP * noise:
             changes.append(Change(place, float(size), noise * (1 / before + 1 / after) ** 0.5))
     return changes
@@ -141,8 +138,6 @@ def _small_steps(means: Floats, noise: float, width: int, known: list[Change]) -
 def _noise(means: Floats, uncertainties: Floats) -> float:
     """How much one group's mean varies, as a standard deviation."""
     lags = (1, 2) if len(means) < FEW else (2,)
-    usual = min(
-        np.quantile(np.abs(means[lag:] - means[:-lag]), 0.5, method="lower") for lag in lags
-    )
-    around = np.median(np.abs(means - np.median(means))) if len(means) >= FEW else np.inf
-    return float(max(MAD_TO_SIGMA * min(usual / np.sqrt(2), around), np.median(uncertainties)))
+    usual = min(lower_median(np.abs(means[lag:] - means[:-lag])) for lag in lags)
+    around = median(np.abs(means - median(means))) if len(means) >= FEW else np.inf
+    return float(max(MAD_TO_SIGMA * min(usual / np.sqrt(2), around), median(uncertainties)))

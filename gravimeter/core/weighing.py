@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gravimeter.core.steps import MAD_TO_SIGMA, Change, lasting_steps
+from gravimeter.core.medians import MAD_TO_SIGMA, median
+from gravimeter.core.steps import Change, lasting_steps
 from gravimeter_kernels.codes import FEWEST_DROPS, NONE
 from gravimeter_kernels.records import Floats, Groups, Ints
 
 LEAST_SCATTER = 0.5  # of the usual; by chance, one group of 20 drops in 2,000 is quieter
 STUCK_SCATTER = 0.01  # of the usual; below it, all of a group's drops are one reading
 MODES_SIGNIFICANT = 3.5  # σ of the separation; by chance, in one occupation of 2,000
+FEWEST_SWINGS = 3  # between the modes; one stray group makes two
 CAUTION = 1.28  # σ; the true set scatter is below the resulting bound nine times in ten
 FEWEST_FOR_TARGET = 5  # groups; fewer can agree by luck however much the next will scatter
 
@@ -48,10 +50,7 @@ def weigh(groups: Groups, modes: int | None) -> Estimate:
     errors, uncertainties = _errors(groups)
     offsets = groups["mean"] - groups["mean"][0]  # sums near 1e9 µGal would lose the last digits
     weights = (errors.min() / errors) ** 2 if errors.all() else np.ones(len(groups))
-    mode = parity(groups)
-    has_both = bool(mode.any() and not mode.all())
-    if not (has_both and (modes == 2 or (not modes and _alternate(offsets, uncertainties, mode)))):
-        mode = np.zeros_like(mode)
+    mode = _mode_of(groups, uncertainties, modes)
 
     # Each mode is weighted by itself, and then the modes count alike.
     within_mode = weights / np.bincount(mode, weights)[mode]
@@ -85,31 +84,51 @@ def parity(groups: Groups) -> Ints:
     return numbers % 2
 
 
-def _alternate(offsets: Floats, uncertainties: Floats, mode: Ints) -> bool:
+def odd_above_even(groups: Groups, modes: int | None) -> float:
+    """The difference between the modes, by medians, or 0 if the groups are of one mode."""
+    mode = _mode_of(groups, _errors(groups)[1], modes)
+    return median(_swings(groups["mean"], mode)) if mode.any() else 0.0
+
+
+def _mode_of(groups: Groups, uncertainties: Floats, modes: int | None) -> Ints:
+    """Each group's parity if the groups are of two modes, and otherwise 0."""
+    mode = parity(groups)
+    if modes == 1 or mode.all() or not mode.any():
+        return np.zeros_like(mode)
+    return mode * (modes == 2 or _alternate(groups["mean"], uncertainties, mode))
+
+
+def _swings(means: Floats, mode: Ints) -> Floats:
+    """The odd group's mean less the even one's, for all such pairs of neighbours."""
+    changes = np.diff(mode)
+    swings: Floats = (np.diff(means) * changes)[changes != 0]
+    return swings
+
+
+def _alternate(means: Floats, uncertainties: Floats, mode: Ints) -> bool:
     """Whether odd and even groups differ significantly. Medians keep steps and faults out of it."""
-    swings = (np.diff(offsets) * np.diff(mode))[np.diff(mode) != 0]
-    alike = mode[2:] == mode[:-2]
-    if len(swings) < 3 or not alike.any():
+    swings, alike = _swings(means, mode), mode[2:] == mode[:-2]
+    if len(swings) < FEWEST_SWINGS or not alike.any():
         return False
-    two_apart = np.abs(offsets[2:] - offsets[:-2])[alike]
-    noise = max(MAD_TO_SIGMA * np.median(two_apart) / math.sqrt(2), np.median(uncertainties))
+    two_apart = np.abs(means[2:] - means[:-2])[alike]
+    noise = max(MAD_TO_SIGMA * median(two_apart) / math.sqrt(2), median(uncertainties))
     counts = np.bincount(mode)
     error = noise * math.sqrt(np.sum(1 / counts))
-    by_means = np.diff(np.bincount(mode, offsets) / counts)[0]
-    return bool(min(abs(np.median(swings)), abs(by_means)) > MODES_SIGNIFICANT * error)
+    even, odd = np.bincount(mode, means - means[0]) / counts
+    return bool(min(abs(median(swings)), abs(odd - even)) > MODES_SIGNIFICANT * error)
 
 
 def _usual_scatter(groups: Groups) -> float:
     scattered = groups["scatter"] > 0
     for chosen in (scattered & (groups["n_kept"] >= FEWEST_DROPS), scattered):
         if chosen.any():
-            return float(np.median(groups["scatter"][chosen]))
+            return median(groups["scatter"][chosen])
     return 0.0
 
 
 def _errors(groups: Groups) -> tuple[Floats, Floats]:
     """Each group's precision and uncertainty, raised where they are too good to be true."""
-    usual, scatter, n = _usual_scatter(groups), np.nan_to_num(groups["scatter"]), groups["n_kept"]
+    usual, scatter, n = _usual_scatter(groups), np.fmax(groups["scatter"], 0), groups["n_kept"]
     floor = np.where(n < FEWEST_DROPS, usual, LEAST_SCATTER * usual)
     readings = np.where(scatter < STUCK_SCATTER * usual, 1, n)
     errors = np.maximum(scatter, floor) / np.sqrt(readings)

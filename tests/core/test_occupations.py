@@ -161,6 +161,23 @@ def test_two_modes_are_reduced_as_g9_does(exclude):
     assert gravimeter.replay(table, modes=1).campaign.mode_separation is None
 
 
+@pytest.mark.parametrize(
+    ("count", "exclude", "modes"), [(3, [], 2), (8, [3], 2), (8, [3], None), (20, [16, 20], None)]
+)
+def test_a_group_among_those_of_the_other_mode_is_not_off(count, exclude, modes):
+    table = record(25 * (-1) ** np.arange(count), scatter=30, size=120, interval=1)
+    campaign = gravimeter.replay(table, exclude=exclude, modes=modes).campaign
+    assert [each.group for each in campaign.left_out] == exclude
+    assert campaign.mode_separation == pytest.approx(50, abs=8)
+
+
+@pytest.mark.parametrize("count", [4, 9])
+def test_a_group_that_is_off_its_own_mode_is_left_out(count):
+    offsets = 17 * (-1) ** np.arange(count) + 300 * (np.arange(count) == 2)
+    campaign = gravimeter.replay(record(offsets, scatter=30, size=120), modes=2).campaign
+    assert [(each.group, each.reason) for each in campaign.left_out] == [(3, "off")]
+
+
 def test_modes_are_not_seen_in_noise_a_step_or_the_tide_unless_they_are_set():
     tables = [record(np.zeros(count), seed=seed) for count in (4, 7, 20) for seed in range(30)]
     tables += [record(50 * (np.arange(20) > 8)), tidal := record(np.zeros(30))]
