@@ -6,7 +6,7 @@ from msgspec import structs
 
 from gravimeter.core.corrections import heights
 from gravimeter.core.corrections.included import Included
-from gravimeter.core.corrections.kinds import ADMITTANCE, CORRECTIONS, Term
+from gravimeter.core.corrections.kinds import ADMITTANCE, CORRECTIONS, Correction, Term
 from gravimeter.core.corrections.tables import Series, Tables
 from gravimeter.core.wave_groups import hold_loading
 from gravimeter.errors import SettingsError, quoted
@@ -23,6 +23,8 @@ OTHER_NAMES = {
 PLACE = ("latitude", "longitude", "elevation")
 TIDAL_RANGE = 40.0  # µGal; nothing but the tide changes gravity by this much within a day
 
+_DEFAULTS = structs.asdict(Station())
+
 
 class Choice(NamedTuple):
     kept: tuple[str, ...]
@@ -35,8 +37,7 @@ class Choice(NamedTuple):
 
 def _given(station: Station) -> list[str]:
     """The names of the settings that are not at their defaults."""
-    defaults = structs.asdict(Station())
-    return [name for name, value in structs.asdict(station).items() if value != defaults[name]]
+    return [name for name, value in structs.asdict(station).items() if value != _DEFAULTS[name]]
 
 
 def with_defaults(station: Station, included: Included) -> Station:
@@ -46,24 +47,20 @@ def with_defaults(station: Station, included: Included) -> Station:
 
 
 def choose(station: Station, included: Included, tables: Tables) -> Choice:
-    asked, filled = _given(station), with_defaults(station, included)
+    asked = _given(station)
     unwanted = _unwanted(station, included, asked)
-    kept = [name for name in included.corrections if name not in unwanted]
-    # `without` acts on a file's own columns. An input that has none loses the settings instead.
+    # `without` takes out a file's own columns. An input that has none loses the settings instead.
+    taken_out = unwanted & {*included.corrections}
     switched_off = set() if included.corrections else unwanted
-    computed, notes = {}, list(tables.notes)
-    for correction in CORRECTIONS:
-        name = correction.name
-        asking = correction.replacing if name in kept else correction.adding
-        by = next((setting for setting in asking if setting in asked), None)
-        if not by or name in switched_off:
-            continue
-        if lacking := [need for need in correction.needs if getattr(filled, need) is None]:
-            raise SettingsError(f"{by} needs {' and '.join(lacking)} to be set too")
-        computed[name] = correction.make(filled, included, tables)
-        if name in kept:
-            kept.remove(name)
-    notes += _count_loading_once(kept, computed, included, tables)
+    own = [name for name in included.corrections if name not in taken_out]
+    filled = with_defaults(station, included)
+    computed = {
+        kind.name: kind.make(filled, included, tables)
+        for kind in CORRECTIONS
+        if kind.name not in switched_off and _is_asked_for(kind, kind.name in own, asked, filled)
+    }
+    kept = [name for name in own if name not in computed]
+    notes = [*tables.notes, *_count_loading_once(kept, computed, included, tables)]
     if "series" in computed and "tide" in (*kept, *computed) and _holds_tide(tables.series):
         notes.append(
             "the series seems to hold the tide, which is then removed twice: see --without"
@@ -72,15 +69,23 @@ def choose(station: Station, included: Included, tables: Tables) -> Choice:
         station = structs.replace(station, target_height=None)
     planned = heights.plan(station, included, "height" in kept)
 
-    used = {"station", *(name for term in computed.values() for name in term.uses)}
-    used.update(planned.uses, [] if included.corrections else PLACE)
-    # Where it only switches settings off, the result shows those as off instead.
-    if unwanted & {*included.corrections}:
+    used = {"station", *planned.uses, *(name for term in computed.values() for name in term.uses)}
+    if not included.corrections:
+        used.update(PLACE)
+    if taken_out:  # where it only switches settings off, the result shows those as off instead
         used.add("without")
     ineffective = tuple(name for name in asked if name not in used)
     if not switched_off:
-        notes += _remarks(station, ineffective, kept, unwanted - {*included.corrections})
+        notes += _remarks(station, ineffective, kept, unwanted - taken_out)
     return Choice(tuple(kept), computed, planned, ineffective, notes)
+
+
+def _is_asked_for(kind: Correction, is_held: bool, asked: list[str], station: Station) -> bool:
+    """It is an error to ask for a correction without the settings that it needs."""
+    asking = [name for name in (kind.replacing if is_held else kind.adding) if name in asked]
+    if asking and (lacking := [need for need in kind.needs if getattr(station, need) is None]):
+        raise SettingsError(f"{asking[0]} needs {' and '.join(lacking)} to be set too")
+    return bool(asking)
 
 
 def _unwanted(station: Station, included: Included, asked: list[str]) -> set[str]:
