@@ -168,7 +168,9 @@ def _is_late(drop: Drop, behind: int, gap: bool, numbering: Numbering, cursor: C
     if gap or not behind:
         return not gap
     position, named = numbering.position - behind, drop.group > 0
-    if position <= 1 and numbering.position >= drop.size:  # the first number, and no more are due
+    # Without a size, a group is taken as unfinished while it is far shorter than the one before.
+    size = drop.size or min(numbering.earlier_length - LATE, LATE + 2)
+    if position <= 1 and numbering.position >= size:  # the first number, and no more are due
         return False
     return behind <= LATE or (named and (position > LATE or cursor.waits))
 

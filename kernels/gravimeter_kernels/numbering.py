@@ -32,6 +32,8 @@ class Numbering:
     number: int
     """Of that furthest drop, or NONE."""
     position: int
+    earlier_length: int
+    """The position at which the group before it ended."""
     holes: int
     """How many earlier positions of its group are empty."""
     from_zero: bool
@@ -139,6 +141,7 @@ def begin_group(numbering: Numbering, drop: Drop, number: int, after_gap: bool) 
         numbering.running = False
         leading = max(number - (not numbering.from_zero), 0)
         missed = leading + _missed_after_last(numbering, drop, number) if follows_numbers else 0
+    numbering.earlier_length = numbering.position if numbering.known else 0
     numbering.known, numbering.group, numbering.size = True, drop.group, size
     numbering.number, numbering.position = number, leading + 1
     numbering.holes = leading if size else 0

@@ -106,6 +106,16 @@ def test_a_drop_measured_again_a_little_later_replaces_its_original(group, drop,
     assert (pipeline.missed, pipeline.replaced) == (0, 1)
 
 
+@pytest.mark.parametrize("group", ["from 1", "empty"])
+def test_without_a_size_a_first_drop_can_be_measured_again_too(group):
+    drops = sent(GROUP_HABITS[group], DROP_HABITS["from 1"])
+    again = drops[SIZE : SIZE + 1].copy()
+    again["time"] += 25
+    parts = drops[: SIZE + 3], again, drops[SIZE + 3 :], make.silence()
+    pipeline, groups = feed(make.joined(parts))
+    assert ([each.n for each in groups], pipeline.missed) == ([SIZE] * COUNT, 0)
+
+
 def test_with_replies_a_group_waits_for_its_last_drop_and_for_holes():
     drops = sent(1, PLACES + 1, SIZE)[:SIZE]
     pipeline, groups = feed(make.joined([drops[:3], drops[4:]]), reply=True)
