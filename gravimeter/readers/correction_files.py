@@ -22,6 +22,8 @@ from gravimeter.errors import InputError
 from gravimeter.readers import pole_tables, wave_groups
 from gravimeter.readers.stream import GZIP
 from gravimeter.settings import Input, Settings, Station
+from gravimeter_kernels.codes import MOVED
+from gravimeter_kernels.records import Bools, Floats
 
 MEGABYTE = 1_000_000
 # The largest file for each setting, in bytes. A series of seconds has 100 MB a month.
@@ -147,7 +149,8 @@ def _series(path: str, data: bytes, options: Input) -> tuple[Series, tuple[str, 
 
     times, values, source = read_series(path, data, options)
     order = np.argsort(times, kind="stable")
-    times, values = times[order], values[order]
+    marks = _failure_marks(values[order])
+    times, values = times[order[~marks]], values[order[~marks]]
     is_new = np.diff(times, prepend=-np.inf) > 0
     clashes = np.flatnonzero(~is_new[1:] & (np.diff(values) != 0))
     if len(clashes):
@@ -158,6 +161,17 @@ def _series(path: str, data: bytes, options: Input) -> tuple[Series, tuple[str, 
     if np.count_nonzero(is_new) < 2:
         raise InputError("it needs at least two rows with a date, a time and a value")
     notes = list(source.notes)
+    if marks.any():
+        notes.append(f"{marks.sum()} values that only mark a failure, such as -9999, are not used")
     if source.unreadable:
         notes.append(f"{source.unreadable} rows cannot be read")
     return Series.of(times[is_new], values[is_new]), tuple(f"{path}: {note}" for note in notes)
+
+
+def _failure_marks(values: Floats) -> Bools:
+    """Runs of one value that the series jumps to and from, as gravity at one place never does."""
+    starts = np.flatnonzero(np.diff(values, prepend=np.nan) != 0)
+    if len(starts) < 2:
+        return np.zeros(len(values), bool)
+    jumps = np.r_[True, np.abs(np.diff(values[starts])) > MOVED, True]
+    return np.repeat(jumps[:-1] & jumps[1:], np.diff(starts, append=len(values)))

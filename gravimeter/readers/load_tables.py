@@ -17,6 +17,7 @@ FARTHEST = 20.0  # km; this allows for coordinates that were rounded to a tenth 
 SAME_PLACE = 0.01  # km
 EARTH_RADIUS = 6371.0  # km
 LARGEST_AMPLITUDE = 100.0  # µGal; the largest loads, beside the highest tides, are about 30
+MOST_LISTED = 10  # blocks in a message
 ROWS = 6  # of a block: three of amplitudes and three of phases, the first of each for gravity
 
 
@@ -53,7 +54,7 @@ def pick(
     if least is not None:
         chosen = [block for block in chosen if near[block] < least + SAME_PLACE]
     if len({(block.table.amplitudes, block.table.lags) for block in chosen}) > 1:
-        names = quoted(", ".join(block.table.name for block in chosen))
+        names = ", ".join(block.table.name for block in chosen[:MOST_LISTED])
         raise InputError(
             f"it has several blocks that could be the station's ({names}): give the station's"
             " name or its latitude and longitude, or keep only one block"

@@ -232,6 +232,19 @@ def test_a_series_is_subtracted_but_not_across_a_long_gap(tmp_path):
     assert result.mean == pytest.approx(GRAVITY, abs=0.1)
 
 
+@pytest.mark.parametrize("failed", [slice(0, 1), slice(9, 10), slice(8, 22), slice(28, 30)])
+@pytest.mark.parametrize(("level_of_series", "mark"), [(0, -9999), (0, 99999.9), (GRAVITY, 0)])
+def test_a_failure_mark_in_a_series_is_not_subtracted(tmp_path, level_of_series, mark, failed):
+    values = level_of_series + np.arange(30.0)
+    values[failed] = mark
+    rows = (f"{START + 60 * minute},{value}\n" for minute, value in enumerate(values))
+    (path := tmp_path / "series.csv").write_text("time,gravity (uGal)\n" + "".join(rows))
+    table = level(170)
+    table["g"] += (table["time"] - START) / 60
+    result = gravimeter.replay(table, series=path)
+    assert result.mean == pytest.approx(GRAVITY - level_of_series, abs=0.1)
+
+
 def test_a_series_column_and_unit_can_be_named(tmp_path):
     path = series_file(tmp_path, np.array([0, 600]), "time,sg")
     named = corrector(series=path, series_columns="gravity=sg", series_unit="nm/s2")
