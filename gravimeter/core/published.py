@@ -14,6 +14,8 @@ from gravimeter.core.setup import Setup
 from gravimeter_kernels.codes import NONE, Flag, Reason
 from gravimeter_kernels.records import GROUP, REJECTED, Drops, Groups, Ints, Rejections
 
+SAME_TIDE = 0.001  # µGal; the last digit that an instrument prints
+
 _FLAG_BITS = {flag.label: flag.value for flag in Flag}
 _REASON_CODES = {label: code for code, label in enumerate(REASONS)}
 _FIGURES = ("mean", "scatter", "precision", "uncertainty")
@@ -62,9 +64,18 @@ def reopen(
     # Today's tide differs a little from an older version's. The drops follow the published mean.
     sums = np.add.reduceat(np.where(reasons, 0.0, values), bounds[:, 0])
     shifts = np.nan_to_num(records["mean"] - sums / np.maximum(records["n_kept"], 1))
-    values += np.repeat(np.round(shifts, 4), records["n"])
+    shifts = np.repeat(np.round(shifts, 4), records["n"])
+    values += shifts
+    if "tide" in terms:
+        terms["tide"][:] += shifts
     values[places], scores[places] = rejected["corrected"], rejected["lof"]
     return Closed(records, rejected, bounds, drops, terms, values, scores, reasons)
+
+
+def has_older_tide(closed: Closed) -> bool:
+    """Whether `reopen` had to move most of the drops away from today's corrections."""
+    shifts = closed.values - closed.drops["gravity"] - closed.drops["correction"]
+    return "tide" in closed.terms and bool(np.mean(np.abs(shifts) > SAME_TIDE) > 1 / 2)
 
 
 def _members(groups: Groups, drops: Drops) -> Ints:

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +11,9 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from gravimeter.core.corrections import Included
+from gravimeter.core.origin import Origin
+from gravimeter.core.setup import station_of
 from gravimeter.errors import InputError
 from gravimeter.parsing.times import Clock, refuse
 from gravimeter.parsing.wire import Decoder
@@ -51,6 +55,27 @@ def as_capture(path: Path) -> Iterator[BinaryIO]:
             file.writelines(line + b"\n" for line in store.lines(after, after + PAGE))
         file.seek(0)
         yield file
+
+
+def captures(path: Path) -> Iterator[tuple[Origin, BinaryIO]]:
+    """Its drops' lines as they arrived, for each occupation that has any."""
+    with opened(path) as store:
+        firsts = [epoch for epoch in store.epochs() if epoch.begins_occupation]
+        starts = [0, *(epoch.first_drop - 1 for epoch in firsts[1:]), store.last_drop()]
+        for epoch, (start, stop) in zip(firsts, itertools.pairwise(starts), strict=False):
+            settings = epoch.built()
+            origin = Origin(
+                key=str(epoch.id),
+                station=station_of(settings, epoch.origin),
+                included=Included(height_cm=settings.station.measured_height),
+            )
+            with tempfile.TemporaryFile() as file:
+                for after in range(start, stop, PAGE):
+                    lines = store.lines(after, min(after + PAGE, stop))
+                    file.writelines(line + b"\n" for line in lines)
+                if file.tell():
+                    file.seek(0)
+                    yield origin, file
 
 
 def require_same_reading(store: StoreReader, given: Mapping[str, Any]) -> None:

@@ -62,6 +62,8 @@ class Reducer:
         """Reduce what follows under this setup. A store knows if it `begins` an occupation."""
         for note in setup.corrector.notes:
             source.note(note)
+        if setup.settings.station.station not in (None, setup.station):
+            source.note("it names its stations itself, so the setting station has no effect")
         if not self._pipeline:
             self._pipeline = Pipeline(setup)
             return
@@ -99,6 +101,11 @@ class Reducer:
         self.close_group()
         self.pipeline.adopt(closed.groups)
         self._keep(closed)
+
+    def skip_to(self, seq: int) -> None:
+        """Close the open group, and number the next one after `seq`, unless that is taken."""
+        self.close_group()
+        self.pipeline.seq = max(self.pipeline.seq, seq)
 
     def close_group(self) -> None:
         self._feed(make.silence(), {})

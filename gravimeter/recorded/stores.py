@@ -4,6 +4,7 @@ With no setting that bears on a group's result, the groups are those that were p
 version published them. Otherwise the stored drops are reduced again.
 """
 
+import contextlib
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,8 +27,8 @@ from gravimeter.readers.correction_files import prepare
 from gravimeter.readers.stored import require_same_reading
 from gravimeter.recorded.reducing import Reducer
 from gravimeter.recorded.selection import Selection
+from gravimeter.settings.station import overriding
 from gravimeter.store.reading import StoreReader
-from gravimeter.store.rows import Epoch
 from gravimeter_kernels.codes import Kind
 from gravimeter_kernels.records import GROUP, SENT, Drops, Groups, Ints
 
@@ -77,13 +78,13 @@ class StoreReplay:
         edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2).tolist()
         for start, stop in edges:
             if _bears_on_groups(given):
-                self._reduce_again(afters[start], afters[stop], groups["seq"][start] - 1)
+                self._reduce_again(afters[start], afters[stop], int(groups["seq"][start]) - 1)
             else:
                 self._take_published(groups[start:stop], afters[start:stop])
         if not given.get("open_group"):
             self._note_open_group(closed, last)
         elif chosen[-1:].all():
-            self._reduce_again(closed, last, None)
+            self._reduce_again(closed, last)
         self._note_damage()
         self._source.format, self._source.sha256 = "store", self._digest.hexdigest()
         self._reducer.last_row += last
@@ -115,24 +116,26 @@ class StoreReplay:
             last_rows = [self._first_row + group.last_drop for group in stored]
             setup = self._reducer.pipeline.setups[-1]
             closed = published.reopen(groups, last_rows, drops, terms, setup)
+            if published.has_older_tide(closed):
+                self._source.note(
+                    "its groups are as published, with an earlier version's less accurate tide:"
+                    " add --tide to reduce them again"
+                )
             closed.groups["seq"] += self._first_seq
             self._reducer.take_published(closed, self._source)
 
-    def _reduce_again(self, after: int, until: int, seq_before: int | None) -> None:
-        starts = [0, *(epoch.first_drop - 1 for epoch in self._epochs[1:])]
-        for place, (start, stop) in enumerate(itertools.pairwise([*starts, until])):
-            start, stop = max(start, int(after)), min(stop, int(until))
-            if start < stop and place != self._entered:
+    def _reduce_again(self, after: int, until: int, seq_before: int = 0) -> None:
+        """The drops after one row and up to another. Groups that were skipped keep their seq."""
+        starts = [0, *(epoch.first_drop - 1 for epoch in self._epochs[1:]), until]
+        for place, (start, stop) in enumerate(itertools.pairwise(np.clip(starts, after, until))):
+            if start >= stop:
+                continue
+            if place != self._entered:
                 self._enter(place, self._setup(place))
-            if start < stop and seq_before is not None:  # groups that are skipped keep their seq
-                self._reducer.close_group()
-                pipeline = self._reducer.pipeline
-                pipeline.seq, seq_before = (
-                    max(pipeline.seq, self._first_seq + int(seq_before)),
-                    None,
-                )
+            if start == after:
+                self._reducer.skip_to(self._first_seq + seq_before)
             for first in range(start, stop, PAGE):
-                drops, terms, _ = self._store.drops(first, min(first + PAGE, stop))
+                drops, terms, _ = self._store.drops(first, min(first + PAGE, int(stop)))
                 self._note_read(drops)
                 self._reducer.take(drops, terms, self._source)
 
@@ -150,15 +153,14 @@ class StoreReplay:
     def _setup(self, place: int) -> Setup:
         """An epoch's own settings and files, and over them the user's."""
         epoch, given = self._epochs[place], self._given_for(self._names[place])
-        replaced = {*given, *["pole_file"] * bool(given.get("polar"))}
-        files = {
-            name: data for name, data in self._store.files(epoch).items() if name not in replaced
-        }
+        replaced = {*given, "pole_file"} if given.get("polar") else given.keys()
+        stored = self._store.files(epoch)
+        files = {name: stored[name] for name in stored.keys() - replaced}
         return prepare(settings.build(epoch.settings | given), epoch.origin, files)
 
     def _given_for(self, name: str | None) -> dict[str, Any]:
         """In a store of several stations, settings that name a station hold for that one alone."""
-        given, names = dict(self._reducer.given), {*self._names} - {None}
+        given, names = overriding(self._reducer.given), {*self._names} - {None}
         if given.get("station") in (None, name) or len(names) < 2:
             return given
         if given["station"] not in names:
@@ -166,23 +168,19 @@ class StoreReplay:
                 f"the store has several stations, and none is {quoted(given['station'])}:"
                 " to select one, use --occupation"
             )
-        return {
-            key: given[key] for key in given.keys() - settings.in_section("station", given).keys()
-        }
+        return _without_section_station(given)
 
     def _setup_that_published(self, place: int, groups: Sequence[Group]) -> Setup:
         """Where today's corrections are not the published ones, the groups count as corrected."""
         names = tuple(dict.fromkeys(name for group in groups for name in group.corrections))
-        height = groups[0].height_cm
-        try:
+        height, station = groups[0].height_cm, self._names[place]
+        given = self._given_for(station)
+        with contextlib.suppress(GravimeterError):  # stored settings are history
             setup = self._setup(place)
             if {*names} <= {*setup.corrector.names} and height == setup.corrector.height_cm:
                 return setup
-        except GravimeterError:
-            self._given_for(self._names[place])  # but the user's own mistake is an error
-        epoch = self._epochs[place]
-        plain = _without_corrections(epoch, self._given_for(self._names[place]))
-        origin = Origin(station=self._names[place], included=Included(names, height))
+        plain = _without_section_station(self._epochs[place].settings | given)
+        origin = Origin(station=given.get("station") or station, included=Included(names, height))
         return prepare(settings.build(plain), origin, {})
 
     def _note_open_group(self, closed: int, last: int) -> None:
@@ -206,10 +204,8 @@ def _bears_on_groups(given: Mapping[str, Any]) -> bool:
     return bool(bearing or given.get("split") or given.get("open_group"))
 
 
-def _without_corrections(epoch: Epoch, given: Mapping[str, Any]) -> dict[str, Any]:
-    both = epoch.settings | dict(given)
-    corrections = settings.in_section("station", both).keys() - {"station"}
-    return {name: value for name, value in both.items() if name not in corrections}
+def _without_section_station(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: given[name] for name in given.keys() - settings.in_section("station", given)}
 
 
 def _spans(ranges: Sequence[range]) -> Iterator[str]:

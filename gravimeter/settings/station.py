@@ -1,13 +1,29 @@
 """The settings of the section [station]."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Struct, structs
 
 from gravimeter.settings.declaring import about, between
 
 _TIMED = ("tide", "tide_groups", "ocean_loading", "polar", "pole_file", "series")
+# The settings that ask for a correction without its switch.
+_ALSO_ASKING = {"tide": ("tide_groups",), "polar": ("pole_file", "polar_x", "polar_y")}
+
+
+def overriding(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings that are to be laid over configured or stored ones, with what they cancel there.
+
+    A switch that is off cancels all that asks for its correction. A fixed pole cancels a table.
+    """
+    cancelled: dict[str, Any] = {}
+    for switch, names in _ALSO_ASKING.items():
+        if given.get(switch) is False:
+            cancelled |= dict.fromkeys(names)
+    if given.get("polar_x") is not None:
+        cancelled |= {"polar": False, "pole_file": None}
+    return cancelled | dict(given)
 
 
 def needs_time(given: Mapping[str, object]) -> bool:

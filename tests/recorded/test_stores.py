@@ -69,6 +69,31 @@ def test_an_option_that_bears_on_the_result_reduces_the_drops_again(released):
     assert max(group.uncertainty for group in again) < 20
 
 
+def test_the_tide_that_an_older_version_published_is_shown_as_it_was(released, run, tmp_path):
+    path, _ = released
+    run("replay", path, "--drops drops.csv")
+    table = pd.read_csv(tmp_path / "drops.csv").query("kept == 1")
+    added = table.filter(like="_correction").sum(axis=1)
+    assert list(table["corrected"] - table["gravity"]) == pytest.approx(list(added), abs=1e-3)
+    assert "earlier version's" in gravimeter.replay(path).inputs[0].notes[0]
+    assert "earlier" not in str(gravimeter.replay(path, tide=True).inputs[0].notes)
+
+
+@pytest.mark.parametrize(
+    ("stored", "given", "source"),
+    [
+        ("'$.tide_groups', 'gone.ini'", {"tide": False}, None),
+        ("'$.polar_x', 0.1, '$.polar_y', 0.2", {"tide": False, "polar": False}, None),
+        ("'$.polar', json('true')", {"tide": False, "polar_x": 0.1, "polar_y": 0.2}, "a fixed"),
+    ],
+)
+def test_an_option_cancels_the_stored_settings_that_it_contradicts(released, stored, given, source):
+    path, _ = released
+    execute(path, f"UPDATE settings SET json = json_set(json, {stored})")
+    terms = gravimeter.replay(path, **given).occupations[-1].terms
+    assert [term.source[:7] for term in terms] == ([source] if source else [])
+
+
 def test_settings_that_this_version_does_not_know_are_no_obstacle(released):
     path, published = released
     changes = (
