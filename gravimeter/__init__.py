@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gravimeter.errors import GravimeterError, InputError, ServiceError, SettingsError, StoreChanged
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Campaign",
     "GravimeterError",
