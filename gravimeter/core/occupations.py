@@ -1,6 +1,7 @@
 """The result of one occupation."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -131,7 +132,12 @@ def _with_terms(
     """Add what the value rests on: its corrections, its heights and its budget."""
     means = {name: float(used.terms[name].mean()) for name in corrector.names if name in used.terms}
     basis = corrector.provenance(start, end, means)
-    budget = basis.budget | result.budget
+    # The user may spell a line as the project report does: "System Type" is system-type.
+    spelt = {name: re.sub("[ _]", "-", name.lower()) for name in result.budget}
+    budget = basis.budget | {
+        spelt[name] if spelt[name] in basis.budget else name: size
+        for name, size in result.budget.items()
+    }
     assert result.mean is not None
     return structs.replace(
         result,

@@ -74,8 +74,10 @@ def reopen(
 
 def has_older_tide(closed: Closed) -> bool:
     """Whether `reopen` had to move most of the drops away from today's corrections."""
-    shifts = closed.values - closed.drops["gravity"] - closed.drops["correction"]
-    return "tide" in closed.terms and bool(np.mean(np.abs(shifts) > SAME_TIDE) > 1 / 2)
+    groups, added = closed.groups, closed.values - closed.drops["gravity"]
+    is_moved = np.abs(added - closed.drops["correction"]) > SAME_TIDE
+    is_moved &= np.repeat(groups["flags"] & Flag.INTERPOLATED == 0, groups["n"])
+    return "tide" in closed.terms and bool(is_moved.mean() > 1 / 2)
 
 
 def _members(groups: Groups, drops: Drops) -> Ints:

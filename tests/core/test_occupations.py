@@ -100,6 +100,12 @@ def test_the_combined_uncertainty_is_honest_when_each_set_up_has_its_own_error()
     assert np.mean(np.square(quoted)) == pytest.approx(true_variance, rel=0.3)
 
 
+def test_a_name_that_the_tables_own_stations_override_is_said_to_have_no_effect():
+    result = gravimeter.replay(record([0, 0]).assign(station="A"), station="B")
+    assert result.campaign.station == "A"
+    assert "the setting station has no effect" in result.inputs[0].notes[-1]
+
+
 def test_a_split_closes_the_open_group():
     result = gravimeter.replay(record([0, 0]), split=iso(START + 195))
     assert [group.n for group in result.groups] == [20, 30, 50]

@@ -152,6 +152,11 @@ def test_the_budget_is_the_reports_until_the_height_changes(project):
     assert lower == own | {"gradient": pytest.approx(0.02 * EFFECTIVE)}
 
 
+def test_a_line_of_the_budget_is_replaced_under_the_reports_spelling_too(project):
+    budget = gravimeter.replay(project(), budget={"System Type": 2, "My Pier": 1}).campaign.budget
+    assert budget == {"tide": 0.04, "laser": 0.05, "system-type": 2, "gradient": 0.6, "My Pier": 1}
+
+
 def test_the_real_a10_budget_gives_its_printed_total(pecny):
     report = pecny.parents[1] / "a10-usgs" / "rg26_2017-12-01.project.txt"
     budget = project_report.origin(report.read_bytes(), None, "utf-8").included.budget

@@ -60,7 +60,10 @@ def choose(station: Station, included: Included, tables: Tables) -> Choice:
         if kind.name not in switched_off and _is_asked_for(kind, kind.name in own, asked, filled)
     }
     kept = [name for name in own if name not in computed]
-    notes = [*tables.notes, *_count_loading_once(kept, computed, included, tables)]
+    notes = [*tables.notes]
+    if {"tide", "ocean-load"} <= {*kept, *computed}:
+        kept, remarks = _count_loading_once(kept, included, tables)
+        notes += remarks
     if "series" in computed and "tide" in (*kept, *computed) and _holds_tide(tables.series):
         notes.append(
             "the series seems to hold the tide, which is then removed twice: see --without"
@@ -103,27 +106,26 @@ def _unwanted(station: Station, included: Included, asked: list[str]) -> set[str
 
 
 def _count_loading_once(
-    kept: list[str], computed: dict[str, Term], included: Included, tables: Tables
-) -> list[str]:
-    """Observed wave groups hold the loading. The file's own gives way to them, out of `kept`."""
-    if "tide" not in (*kept, *computed) or "ocean-load" not in (*kept, *computed):
-        return []
+    kept: list[str], included: Included, tables: Tables
+) -> tuple[list[str], list[str]]:
+    """Observed wave groups hold the loading. Return what is then kept, and any notes."""
     groups = tables.tide_groups or included.wave_groups
     if "tide" in kept and not groups and "ocean-load" not in included.corrections:
-        return [
+        return kept, [
             "its wave groups are unknown: if they were observed, they hold the ocean loading"
             " already, and ocean_loading counts it twice"
         ]
     if not hold_loading(groups):
-        return []
+        return kept, []
     if "ocean-load" in kept and "tide" in kept:  # a file's own result is changed only on request
-        return [
+        return kept, [
             "its wave groups are observed ones, so its own ocean loading is counted twice:"
             " add --without ocean-load"
         ]
     if "ocean-load" in kept:
-        kept.remove("ocean-load")
-        return ["its own ocean loading is taken out, since the observed wave groups hold it"]
+        return [name for name in kept if name != "ocean-load"], [
+            "its own ocean loading is taken out, since the observed wave groups hold it"
+        ]
     whose = "tide_groups" if tables.tide_groups else "the project"
     raise SettingsError(
         f"the wave groups of {whose} are observed ones, which hold the ocean loading already, so"
