@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from gravimeter.core import drops as make
 from gravimeter.core.results import REASONS, Group, Rejected, flag_names, moment
@@ -10,9 +11,18 @@ from gravimeter.core.setup import Setup
 from gravimeter_kernels.codes import NONE
 from gravimeter_kernels.records import Groups, Rejections
 
+Described = TypeVar("Described", bound=Group)
 
-def describe(groups: Groups, rejected: Rejections, setups: Sequence[Setup]) -> Iterator[Group]:
+
+def describe(groups: Groups, rejected: Rejections, setups: Sequence[Setup]) -> list[Group]:
     """`rejected` lists the rejected drops of all the groups, in their order."""
+    return describe_as(Group, groups, rejected, setups)
+
+
+def describe_as(
+    new: Callable[..., Described], groups: Groups, rejected: Rejections, setups: Sequence[Setup]
+) -> list[Described]:
+    """`new` takes the fields of a `Group` by name."""
     drops = [
         Rejected(
             row.drop,
@@ -23,10 +33,10 @@ def describe(groups: Groups, rejected: Rejections, setups: Sequence[Setup]) -> I
         )
         for row in make.rows(rejected)
     ]
-    first = 0
+    described, first = [], 0
     for row in make.rows(groups):
         setup, last = setups[row.setup], first + row.n - row.n_kept
-        yield Group(
+        group = new(
             seq=row.seq,
             group=None if row.group == NONE else row.group,
             start=moment(row.start),
@@ -45,7 +55,9 @@ def describe(groups: Groups, rejected: Rejections, setups: Sequence[Setup]) -> I
             rejected=tuple(drops[first:last]),
             station=None if row.away else setup.station,
         )
+        described.append(group)
         first = last
+    return described
 
 
 @functools.lru_cache(maxsize=256)

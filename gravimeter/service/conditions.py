@@ -19,6 +19,7 @@ from gravimeter.settings.service import PROCEDURE
 from gravimeter.store.reading import StoreReader
 from gravimeter.store.rows import Announcement, Entry, Epoch
 
+NO_ORIGIN = Origin()  # a link says nothing about itself
 _FORMER_DEFAULTS = {"admittance": 0.3}  # format 1 stored these where they are now left unset
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ class Conditions(NamedTuple):
     settings: Settings
     contents: Mapping[str, bytes]
     """Of the files that the settings name."""
-    origin: Origin = Origin()
+    origin: Origin = NO_ORIGIN
     announcement: Announcement | None = None
 
     @classmethod

@@ -32,6 +32,7 @@ from gravimeter.store.mailbox import Mailbox
 
 PULSE = 1.0  # s between statuses, and between attempts at a full disk
 TICK = 0.2  # s between looks at the store's files, and for a request to occupy a station
+LULL = 0.005  # s without a drop after a group, which show that they come one by one
 AFTER_FAULT = 60.0  # s between attempts to reduce drops that the reducer gave up on
 # A whole group waits so many usual intervals for its rejected last drop, and at least so long.
 AWAITED_INTERVALS, SHORTEST_WAIT = 5, 10.0
@@ -71,6 +72,7 @@ class Service:
         self._adopted: Origin | None = None
         self._next_tick = self._next_pulse = self._next_attempt = self._caught_up = -math.inf
         self._shown: tuple[object, ...] = ()
+        self._weighed = 0  # the seq up to which the running result is ready
 
     def _tentative_setup(self, conditions: Conditions) -> Setup:
         try:
@@ -156,7 +158,12 @@ class Service:
         self._inbox.wake()
 
     def _turn(self) -> None:
-        self._take(self._next_tick - time.monotonic())
+        if self._weighed == self._recorder.seq:
+            self._take(self._next_tick - time.monotonic())
+        elif not self._take(LULL):
+            # A long occupation's result takes many milliseconds. Now the next drop is furthest off.
+            self._weighed = self._recorder.seq
+            self._recorder.progress()
         if time.monotonic() >= self._next_tick:
             self._next_tick = time.monotonic() + TICK
             self._journal.check()

@@ -12,6 +12,7 @@ from gravimeter.parsing import wire
 from gravimeter.parsing.requirements import RECENT
 from gravimeter.parsing.times import Clock
 from gravimeter.service.advice import Advisor
+from gravimeter.service.conditions import NO_ORIGIN
 from gravimeter.service.inbox import Arrival, Inbox
 from gravimeter.service.lines import Damaged
 from gravimeter.service.link import Link
@@ -92,7 +93,7 @@ class LinkIntake(Intake):
 
     def take(self, seconds: float) -> Iterator[tuple[Origin, Entry]]:
         if arrival := self._inbox.take(seconds):
-            yield Origin(), self.decode(arrival)
+            yield NO_ORIGIN, self.decode(arrival)
 
     def decode(self, arrival: Arrival) -> Entry:
         decoded = self._decoder.decode(arrival.lines)

@@ -6,7 +6,7 @@ serves a restart, the drops that came while the kernel compiled, and a disk that
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
@@ -14,19 +14,17 @@ import msgspec
 from gravimeter.core import drops as make
 from gravimeter.core.results import Progress
 from gravimeter.core.setup import Setup
-from gravimeter.protocol.messages import DropMessage
+from gravimeter.protocol.messages import DropMessage, GroupMessage
 from gravimeter.service.reducer import Outcome, Reducer, encode
 from gravimeter.service.replies import Replies
 from gravimeter.settings import Result
 from gravimeter.store.journal import Journal
 from gravimeter.store.rows import Entry
-from gravimeter_kernels.records import Drop
 
 if TYPE_CHECKING:
     from gravimeter.core.pipeline import Pipeline
 
 Value = TypeVar("Value")
-Verdicts = list[tuple[Drop, DropMessage]]
 
 
 class Recorder:
@@ -52,16 +50,20 @@ class Recorder:
         """Reduce what has arrived, store it, answer it, and publish it."""
         if entry.epoch and not len(entry.drops) and self.reducer:  # it holds for the open group too
             self.reducer, self._known = None, self._journal.last_row
-        entries, outcome = [self._journal.numbered(entry)], Outcome()
-        verdicts = self._attempt(self._reduce, entries, outcome)
-        if self._replies and entry.lines and not entries[0].answers:
-            letters = [self._replies.letter(drop, None) for drop in make.rows(entry.drops)]
-            entries[0] = entries[0]._replace(answers=letters)
-        reduced = self.reducer.reduced(outcome) if self.reducer else None
-        stored = self._journal.write(entries, reduced)
-        if self._replies and stored:
-            self._replies.acknowledge(entries)
-        self._attempt(self._announce, entries[0], outcome, verdicts)
+        entry, replies = self._journal.numbered(entry), self._replies if entry.lines else None
+        outcome = self._attempt(self._reduce, entry)
+        if replies:
+            entry = entry._replace(answers=_letters(replies, entry, outcome))
+        if self._journal.write([entry], outcome.reduced if outcome else None) and replies:
+            replies.acknowledge([entry])
+        self._attempt(self._announce, entry, outcome)
+        if replies:
+            self._close_if_done()
+
+    def _close_if_done(self) -> None:
+        """Under --reply, a group stays open until its last drop has been answered."""
+        if self._attempt(Reducer.is_done_with_group):
+            self.close_group()
 
     def open_drops(self) -> list[DropMessage] | None:
         """Safe in another thread."""
@@ -86,57 +88,45 @@ class Recorder:
     def _give_up(self, error: Exception) -> None:
         self.reducer, self.fault = None, f"{type(error).__name__}: {error}"
 
-    def _reduce(self, reducer: Reducer, entries: list[Entry], outcome: Outcome) -> Verdicts | None:
-        """Only an $ACK needs the verdicts before the commit. Otherwise the groups go out first."""
-        entry = entries[0]
-        reducer.feed(entry, outcome)
-        if not self._replies or not entry.lines:
-            return None
-        verdicts = reducer.verdicts(stored=True)
-        letters = [self._replies.letter(drop, message.verdict) for drop, message in verdicts]
-        entries[0] = entry._replace(answers=letters)
-        if reducer.is_done_with_group():
-            entries.append(self._journal.numbered(Entry(entry.received, make.silence())))
-            reducer.feed(entries[-1], outcome)
-            reducer.verdicts(stored=True)
-        return verdicts
+    def _reduce(self, reducer: Reducer, entry: Entry) -> Outcome:
+        outcome = reducer.feed(entry)
+        if self._replies and entry.lines:  # only an $ACK needs the verdicts before the commit
+            reducer.verdicts(outcome)
+        return outcome
 
-    def _announce(
-        self, reducer: Reducer, entry: Entry, outcome: Outcome, verdicts: Verdicts | None
-    ) -> None:
+    def _announce(self, reducer: Reducer, entry: Entry, outcome: Outcome) -> None:
         """A group goes out after all its drops but the last."""
-        stored = not self._journal.failure
-        waiting = [*zip(outcome.stored_groups, outcome.groups, strict=True)][::-1]
+        stored, rows, sent = not self._journal.failure, outcome.reduced.groups, 0
 
-        def publish_groups(until: float) -> None:
-            while waiting and waiting[-1][0].last_drop <= until:
-                row, group = waiting.pop()
-                self._publish(b"group", row.json if stored else _unstored(group, seq=None))
+        def publish_groups(until: int) -> None:
+            nonlocal sent
+            while sent < len(rows) and rows[sent].last_drop <= until:
+                text = rows[sent].json if stored else _unstored(outcome.groups[sent])
+                self._publish(b"group", text)
+                sent += 1
 
-        if waiting:
-            publish_groups(entry.drops["row"].item(0))
-        if verdicts is None:
-            verdicts = reducer.verdicts(stored)
-        for drop, message in verdicts:
-            if waiting:
-                publish_groups(drop.row)
-            self._publish(b"drop", encode(message) if stored else _unstored(message))
+        if rows:
+            publish_groups(outcome.drops[0].row)
+        for drop, message in reducer.settle(outcome, stored):
+            publish_groups(drop.row)
+            self._publish(b"drop", encode(message))
         publish_groups(self._journal.last_row)
-        self.counts.update(outcome.counts)
-        self._conclude(reducer, entry, outcome, verdicts)
+        self.counts.update(reducer.new_counts())
+        self._conclude(reducer, entry, outcome.groups)
+        if self._replies and not rows and reducer.repeats_end_of_group(outcome):
+            self._reply_with(reducer, [reducer.last_group] if reducer.last_group else [])
 
-    def _conclude(
-        self, reducer: Reducer, entry: Entry, outcome: Outcome, verdicts: Verdicts
-    ) -> None:
+    def _conclude(self, reducer: Reducer, entry: Entry, groups: Sequence[GroupMessage]) -> None:
         if not self._journal.failure:
-            self.seq += len(outcome.groups)
-            groups = outcome.groups
-            if self._replies and not groups and reducer.repeats_end_of_group(verdicts):
-                groups = [reducer.last_group] if reducer.last_group else []
-            if self._replies and groups:
-                self._replies.conclude(groups, reducer.progress().reached)
+            self.seq += len(groups)
+        self._reply_with(reducer, groups)
         if entry.epoch:
             reducer.enter(entry.epoch, entry.contents)
+
+    def _reply_with(self, reducer: Reducer, groups: Sequence[GroupMessage]) -> None:
+        if self._replies and groups and not self._journal.failure:
+            has_target = self._campaign.target_uncertainty is not None
+            self._replies.conclude(groups, has_target and reducer.progress().reached)
 
     def store_backlog(self) -> None:
         """Try the disk again. Once it works, the reducer has to `catch_up`."""
@@ -157,28 +147,35 @@ class Recorder:
             self.reducer = reducer = Reducer(new_pipeline, journal.store, self._campaign)
             epoch_id = reducer.epoch.id if reducer.epoch else 0
             for entry in journal.entries_after(reducer.last_drop, epoch_id, self._known):
-                outcome = Outcome()
-                reducer.feed(entry, outcome)
-                if outcome.groups or outcome.kinds:
-                    journal.write([], reducer.reduced(outcome))
+                outcome = reducer.feed(entry)
+                if outcome.reduced.groups or outcome.reduced.kinds:
+                    journal.write([], outcome.reduced)
                 if len(entry.drops) and entry.drops["row"][0] > self._known:
-                    self._announce(reducer, entry, outcome, None)
+                    self._announce(reducer, entry, outcome)
                 else:
                     self._announce_again(reducer, entry, outcome)
                 yield
             self.fault = None
-            if self._replies and reducer.is_done_with_group():
-                self.close_group()
+            if self._replies:
+                self._close_if_done()
         except Exception as error:
             self._give_up(error)
 
     def _announce_again(self, reducer: Reducer, entry: Entry, outcome: Outcome) -> None:
         """Its drops are old news, but its groups have only now got their `seq`."""
-        reducer.verdicts(stored=not self._journal.failure)
-        for group in () if self._journal.failure else outcome.stored_groups:
+        reducer.settle(outcome, stored=not self._journal.failure)
+        reducer.new_counts()
+        for group in () if self._journal.failure else outcome.reduced.groups:
             self._publish(b"group", group.json)
-        self._conclude(reducer, entry, outcome, [])
+        self._conclude(reducer, entry, outcome.groups)
 
 
-def _unstored(message: msgspec.Struct, **changes: object) -> bytes:
-    return encode(msgspec.structs.replace(message, stored=False, **changes))
+def _letters(replies: Replies, entry: Entry, outcome: Outcome | None) -> list[str]:
+    if outcome and outcome.verdicts:
+        pairs = zip(outcome.drops, outcome.verdicts, strict=True)
+        return [replies.letter(drop, judged.verdict) for drop, judged in pairs]
+    return [replies.letter(drop, None) for drop in make.rows(entry.drops)]
+
+
+def _unstored(group: GroupMessage) -> bytes:
+    return encode(msgspec.structs.replace(group, stored=False, seq=None))

@@ -2,13 +2,14 @@
 
 import bisect
 import contextlib
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from gravimeter.core import drops as make
-from gravimeter.core.describing import describe
+from gravimeter.core.describing import describe_as
 from gravimeter.core.results import Progress, moment
 from gravimeter.core.setup import Setup
 from gravimeter.protocol.messages import VERSION, DropMessage, GroupMessage
@@ -19,7 +20,7 @@ from gravimeter.store.reading import PAGE, StoreReader
 from gravimeter.store.rows import Entry, Epoch, StoredGroup
 from gravimeter.store.writing import Reduced
 from gravimeter_kernels.codes import NONE, Kind
-from gravimeter_kernels.records import REMEMBERED_DROPS, Drop
+from gravimeter_kernels.records import REMEMBERED_DROPS, Drop, Drops
 
 if TYPE_CHECKING:  # these load Numba
     from gravimeter.core.judge import Provisional
@@ -33,25 +34,36 @@ encode = msgspec.json.Encoder().encode
 _decode_group = msgspec.json.Decoder(GroupMessage).decode
 
 
-class Outcome:
-    """What came of the entries of one commit."""
+class Outcome(msgspec.Struct, gc=False):
+    """What came of one entry. It is valid until the next one is fed."""
 
-    def __init__(self) -> None:
-        self.groups: list[GroupMessage] = []
-        self.stored_groups: list[StoredGroup] = []
-        self.kinds: list[tuple[int, int]] = []
-        self.counts: dict[str, int] = {}
+    fed: Drops
+    closed: "Closed | None"
+    drops: list[Drop]
+    """The rows of `fed`, with its events."""
+    seats: list[Seat | None]
+    groups: Sequence[GroupMessage] = ()
+    reduced: Reduced = Reduced()
+    """What is to be stored with the entry."""
+    verdicts: "list[Provisional] | None" = None
 
 
 class Reducer:
-    """It goes on from the store's last group; all that follows is to be fed to it."""
+    """It goes on from the store's last group; all that follows is to be fed to it.
+
+    An answer waits for `feed`, which therefore does only what the commit needs. The rest is left
+    to `settle`, which must follow each `feed`.
+    """
 
     def __init__(
         self, new_pipeline: Callable[[Setup], "Pipeline"], store: StoreReader, campaign: Result
     ) -> None:
-        self._store_id, self._campaign = store.id, campaign
+        self._campaign = campaign
+        self._new_message = functools.partial(
+            GroupMessage, version=VERSION, stored=True, store=store.id
+        )
         seq, self.last_drop = store.last_group()
-        """Of the last closed group."""
+        """Of the last group that the store had."""
         stored = store.groups(max(seq - 1, 0), seq)
         epochs = [epoch for epoch in store.epochs() if epoch.first_drop <= self.last_drop]
         self.epoch = epochs[-1] if epochs else None
@@ -67,6 +79,7 @@ class Reducer:
         """Those of the open group, as they were announced."""
         self.mid_group = False
         self._rows: dict[Seat, int] = {}  # the id of the drop in each seat
+        self._counted = self._counts()
         self._begin_occupation()
         began = max((epoch.id for epoch in epochs if epoch.begins_occupation), default=0)
         for after in range(store.first_seq_under(began) - 1, seq, PAGE):
@@ -92,17 +105,72 @@ class Reducer:
             self.mid_group = False
         self.epoch = epoch
 
-    def feed(self, entry: Entry, outcome: Outcome) -> None:
-        """Add what comes of its drops to the outcome."""
-        pipeline = self.pipeline
-        before, seq = self._counts(), pipeline.seq
+    def feed(self, entry: Entry) -> Outcome:
+        pipeline, seq = self.pipeline, self.pipeline.seq
         closed = pipeline.feed(entry.drops, entry.terms) if len(entry.drops) else None
-        if (after := self._counts()) != before:
-            outcome.counts = {name: after[name] - before[name] for name in after}
-        self._fed, self._fed_rows = entry.drops, [*make.rows(entry.drops)]
-        self._seat(seq, closed, outcome)
+        outcome = Outcome(entry.drops, closed, [*make.rows(entry.drops)], [])
+        kinds = self._seat(outcome, seq)
         if closed:
-            self._describe(closed, outcome)
+            epoch_id, last_drops = self.epoch.id if self.epoch else 0, closed.groups["last_row"]
+            outcome.groups = describe_as(
+                self._new_message, closed.groups, closed.rejected, pipeline.setups
+            )
+            stored = [
+                StoredGroup(seq + 1 + index, last_drops.item(index), epoch_id, encode(group))
+                for index, group in enumerate(outcome.groups)
+            ]
+            outcome.reduced = Reduced(stored, pipeline.snapshot(), kinds)
+        elif kinds:
+            outcome.reduced = Reduced(kinds=kinds)
+        return outcome
+
+    def _seat(self, outcome: Outcome, seq: int) -> list[tuple[int, int]]:
+        """Find each drop's seat. Return the kind and id of those that are repeated or replaced."""
+        starts = [0, *outcome.closed.bounds[:, 1].tolist()] if outcome.closed else [0]
+        kinds = []
+        for drop in outcome.drops:
+            seat = None
+            if drop.place != NONE:
+                index = bisect.bisect_right(starts, drop.place)
+                seat = seq + index, drop.place - starts[index - 1] + 1
+                if seat in self._rows:
+                    kinds.append((Kind.REPLACED.value, self._rows[seat]))
+                self._rows[seat] = drop.row
+            elif drop.kind == Kind.REPEAT:
+                kinds.append((Kind.REPEAT.value, drop.row))
+            outcome.seats.append(seat)
+        return kinds
+
+    def verdicts(self, outcome: Outcome) -> "list[Provisional]":
+        """One for each of its `drops`. They are judged once, when they are first wanted."""
+        if outcome.verdicts is None:
+            outcome.verdicts = self.pipeline.provisional(outcome.fed) if outcome.drops else []
+        return outcome.verdicts
+
+    def settle(self, outcome: Outcome, stored: bool) -> list[tuple[Drop, DropMessage]]:
+        """Take note of its groups, and return its drops with their messages."""
+        found, next_seq = [], self.pipeline.seq + 1
+        if closed := outcome.closed:
+            self.last_group = outcome.groups[-1]
+            self._final = make.row(closed.drops, int(closed.drops["row"].argmax()))
+            self._running.add(outcome.groups, self.setup)
+            self._rows = {seat: row for seat, row in self._rows.items() if seat[0] == next_seq}
+            self.open_drops = {}
+        judged = zip(outcome.drops, outcome.seats, self.verdicts(outcome), strict=True)
+        for drop, seat, verdict in judged:
+            if seat or drop.kind == Kind.REPEAT:
+                found.append((drop, message := drop_message(drop, verdict, seat, stored)))
+                if seat and seat[0] == next_seq:
+                    self.open_drops[seat] = message
+                if seat:
+                    usual = drop.size or (self.last_group.n if self.last_group else 0)
+                    self.mid_group = seat[0] == next_seq and len(self.open_drops) < usual
+        return found
+
+    def new_counts(self) -> dict[str, int]:
+        """How many drops were missed, repeated and replaced since the last call."""
+        before, self._counted = self._counted, self._counts()
+        return {name: count - before[name] for name, count in self._counted.items()}
 
     def _counts(self) -> dict[str, int]:
         pipeline = self.pipeline
@@ -112,64 +180,9 @@ class Reducer:
             "replaced": pipeline.replaced,
         }
 
-    def _seat(self, seq: int, closed: "Closed | None", outcome: Outcome) -> None:
-        """Find each drop's group, and which drops are repeated or replaced."""
-        starts = [0, *closed.bounds[:, 1].tolist()] if closed else [0]
-        self._seats: list[Seat | None] = []
-        for drop in self._fed_rows:
-            seat = None
-            if drop.kind == Kind.REPEAT:
-                outcome.kinds.append((Kind.REPEAT.value, drop.row))
-            elif drop.place != NONE:
-                index = bisect.bisect_right(starts, drop.place)
-                seat = seq + index, drop.place - starts[index - 1] + 1
-                if seat in self._rows:
-                    outcome.kinds.append((Kind.REPLACED.value, self._rows[seat]))
-                self._rows[seat] = drop.row
-            self._seats.append(seat)
-
-    def _describe(self, closed: "Closed", outcome: Outcome) -> None:
-        groups = [
-            GroupMessage(
-                **msgspec.structs.asdict(group), version=VERSION, stored=True, store=self._store_id
-            )
-            for group in describe(closed.groups, closed.rejected, self.pipeline.setups)
-        ]
-        epoch_id = self.epoch.id if self.epoch else 0
-        outcome.groups += groups
-        for group, last_drop in zip(groups, closed.groups["last_row"].tolist(), strict=True):
-            stored = StoredGroup(group.seq or 0, last_drop, epoch_id, encode(group))
-            outcome.stored_groups.append(stored)
-        self.last_group, self.last_drop = groups[-1], outcome.stored_groups[-1].last_drop
-        self._final = make.row(closed.drops, int(closed.drops["row"].argmax()))
-        self._running.add(groups, self.setup)
-
-    def reduced(self, outcome: Outcome) -> Reduced:
-        snapshot = self.pipeline.snapshot() if outcome.groups else b""
-        return Reduced(outcome.stored_groups, snapshot, outcome.kinds)
-
-    def verdicts(self, stored: bool) -> list[tuple[Drop, DropMessage]]:
-        """The drops that were fed last, with their messages. Call it once after each `feed`."""
-        found, next_seq = [], self.pipeline.seq + 1
-        if self._rows and next(iter(self._rows))[0] < next_seq:
-            self._rows = {seat: row for seat, row in self._rows.items() if seat[0] == next_seq}
-            self.open_drops = {}
-        if not any(self._seats) and not any(drop.kind == Kind.REPEAT for drop in self._fed_rows):
-            return []
-        judged = self.pipeline.provisional(self._fed)
-        for drop, seat, verdict in zip(self._fed_rows, self._seats, judged, strict=True):
-            if drop.kind in (Kind.DROP, Kind.REPEAT):
-                found.append((drop, message := drop_message(drop, verdict, seat, stored)))
-                if seat and seat[0] == next_seq:
-                    self.open_drops[seat] = message
-                if seat:
-                    usual = drop.size or (self.last_group.n if self.last_group else 0)
-                    self.mid_group = seat[0] == next_seq and len(self.open_drops) < usual
-        return found
-
-    def repeats_end_of_group(self, verdicts: list[tuple[Drop, DropMessage]]) -> bool:
-        """Whether the last closed group's final drop is among them, sent again."""
-        repeats = [drop for drop, _ in verdicts if drop.kind == Kind.REPEAT]
+    def repeats_end_of_group(self, outcome: Outcome) -> bool:
+        """Whether the last closed group's final drop is among its drops, sent again."""
+        repeats = [drop for drop in outcome.drops if drop.kind == Kind.REPEAT]
         return any(self._final and key_of(drop) == key_of(self._final) for drop in repeats)
 
     def is_done_with_group(self) -> bool:

@@ -4,7 +4,6 @@ import binascii
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from gravimeter.core import drops as make
 from gravimeter.core.results import Group
 from gravimeter.store.reading import StoreReader
 from gravimeter.store.rows import Entry
@@ -13,12 +12,14 @@ from gravimeter_kernels.records import REMEMBERED_DROPS, Drop
 
 LETTERS = {"kept": "K", "rejected": "R"}  # any other verdict is P
 PENDING = "P"
+_EMPTY = None, NONE
 
 Key = tuple[int | None, int | None, float | None, float | None]  # group, number, time, gravity
 
 
 def frame(*fields: object) -> bytes:
-    body = ",".join("" if field is None else str(field) for field in fields).encode()
+    """A field that is None, or a number that the instrument has not given, stays empty."""
+    body = ",".join(["" if field in _EMPTY else str(field) for field in fields]).encode()
     return b"$%s*%04X\r\n" % (body, binascii.crc_hqx(body, 0xFFFF))
 
 
@@ -54,8 +55,11 @@ class Replies:
         """Only once they are on the disk."""
         for entry in entries:
             if entry.answers:
-                pairs = zip(map(key_of, make.rows(entry.drops)), entry.answers, strict=True)
-                self._send(b"".join([frame("ACK", *key[:2], letter) for key, letter in pairs]))
+                drops = entry.drops
+                rows = zip(
+                    drops["group"].tolist(), drops["drop"].tolist(), entry.answers, strict=True
+                )
+                self._send(b"".join([frame("ACK", *row) for row in rows]))
 
     def conclude(self, groups: Iterable[Group], reached: bool) -> None:
         for group in groups:

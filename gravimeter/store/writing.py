@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import msgspec
+import numpy as np
 
 from gravimeter.errors import InputError
 from gravimeter.store import rows, schema
@@ -18,14 +19,17 @@ from gravimeter_kernels.records import DROP
 MOST_BAD_LINES = 10_000  # the latest are kept
 WAL_BYTES = 8 << 20  # what the log is cut back to, after a reader has made it grow
 
-# A drop is inserted as its whole record followed by these, and each column picks its value.
-_BESIDE = ("received", "line", "answer")
-_AT = {name: f"?{place}" for place, name in enumerate((*(DROP.names or ()), *_BESIDE), 1)}
+# sqlite3 binds a bool, None or bytes several times as slowly as a number, a str or a bytearray.
+_AS_NUMBERS = [
+    (name, np.uint8 if DROP[name] == np.bool_ else DROP[name]) for name in DROP.names or ()
+]
+_STORED = np.dtype(_AS_NUMBERS, align=True)[list(rows.COLUMNS)]
 _VALUES = {
-    column: f"nullif({_AT[name]}, {rows.NOT_GIVEN[name]})" if name in rows.NOT_GIVEN else _AT[name]
-    for name, column in (rows.COLUMNS | {name: name for name in _BESIDE}).items()
-}
+    column: f"nullif(?, {rows.NOT_GIVEN[name]})" if name in rows.NOT_GIVEN else "?"
+    for name, column in rows.COLUMNS.items()
+} | {"received": "?", "line": "?", "answer": "nullif(?, '')"}
 _INSERT_DROP = f"INSERT INTO drops ({', '.join(_VALUES)}) VALUES ({', '.join(_VALUES.values())})"
+_INSERT_GROUP = "INSERT INTO groups VALUES (?, ?, ?, CAST(? AS TEXT))"
 _SET_STATE = "INSERT INTO state VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2"
 
 Statement = tuple[str, Sequence[Sequence[object]]]  # with the rows that it is run for
@@ -66,7 +70,8 @@ class StoreWriter(StoreReader):
 
     def _bring_up_to_date(self) -> None:
         """In one transaction, so that a kill or a full disk leaves the old format whole."""
-        with self._transaction():
+        with self._connection:
+            self._connection.execute("BEGIN")
             self._fill(schema.upgrade(self.format))
         self.format = schema.FORMAT
 
@@ -83,8 +88,7 @@ class StoreWriter(StoreReader):
         """Of the latest groups. If that fails, the next call or a reader derives them."""
         with contextlib.suppress(sqlite3.Error):
             if summaries := self._unsummarised(self._last_summary()):
-                with self._transaction():
-                    self._connection.executemany(rows.INSERT_SUMMARY, summaries)
+                self._write([(rows.INSERT_SUMMARY, summaries)])
 
     def close(self) -> None:
         self.add_summaries()
@@ -106,34 +110,40 @@ class StoreWriter(StoreReader):
 
     def commit(self, entries: Sequence[Entry], reduced: Reduced | None = None) -> None:
         """Write all of it to the disk, or none."""
-        statements = [statement for entry in entries for statement in _for_entry(entry)]
-        statements += _for_reduced(reduced) if reduced else ()
-        if len(statements) == 1 and len(statements[0][1]) == 1:  # one row is atomic as it is
-            self._connection.executemany(*statements[0])
-            return
-        with self._transaction():
-            for statement in statements:
-                self._connection.executemany(*statement)
+        statements: list[Statement] = []
+        for entry in entries:
+            statements += _for_entry(entry)
+        if reduced and reduced.groups:
+            statements += (
+                (_INSERT_GROUP, reduced.groups),
+                (_SET_STATE, [("snapshot", reduced.snapshot)]),
+            )
+        if reduced and reduced.kinds:
+            statements.append(("UPDATE drops SET kind = ? WHERE id = ?", reduced.kinds))
+        self._write(statements)
 
-    @contextlib.contextmanager
-    def _transaction(self) -> Iterator[None]:
-        self._connection.execute("BEGIN")
-        try:
-            yield
-            self._connection.execute("COMMIT")
-        except BaseException:
-            self._connection.rollback()
-            raise
+    def _write(self, statements: Sequence[Statement]) -> None:
+        connection = self._connection
+        if len(statements) == 1 and len(statements[0][1]) == 1:  # one row is atomic as it is
+            connection.executemany(*statements[0])
+            return
+        with connection:  # which rolls back after an error
+            connection.execute("BEGIN")
+            for statement in statements:
+                connection.executemany(*statement)
+            connection.execute("COMMIT")  # unlike its own commit, this is parsed only once
 
 
 def _for_entry(entry: Entry) -> Iterator[Statement]:
-    count = len(entry.drops)
-    beside = zip(entry.lines or [b""] * count, entry.answers or [None] * count, strict=True)
-    drops = [
-        (*drop, entry.received, bytearray(line), answer)  # sqlite3 binds bytes more slowly
-        for drop, (line, answer) in zip(entry.drops.tolist(), beside, strict=True)
-    ]
-    yield _INSERT_DROP, drops
+    drops = np.asarray(entry.drops).view(_STORED).tolist()
+    complete = itertools.zip_longest(drops, entry.lines, entry.answers)
+    yield (
+        _INSERT_DROP,
+        [
+            (*drop, entry.received, bytearray(line or b""), answer or "")
+            for drop, line, answer in complete
+        ],
+    )
     for name, term in entry.terms.items():
         values = zip(entry.drops["row"].tolist(), itertools.repeat(name), term.tolist())
         yield "INSERT INTO terms VALUES (?, ?, ?)", [*values]
@@ -156,14 +166,6 @@ def _for_epoch(epoch: Epoch, contents: Mapping[str, bytes]) -> Iterator[Statemen
     yield "INSERT OR IGNORE INTO files VALUES (?, ?)", files
     if epoch.begins_occupation:
         yield rows.INSERT_OCCUPATION, [rows.occupation_of(epoch)]
-
-
-def _for_reduced(reduced: Reduced) -> Iterator[Statement]:
-    if reduced.groups:
-        yield "INSERT INTO groups VALUES (?, ?, ?, CAST(? AS TEXT))", reduced.groups
-        yield _SET_STATE, [("snapshot", reduced.snapshot)]
-    if reduced.kinds:
-        yield "UPDATE drops SET kind = ? WHERE id = ?", reduced.kinds
 
 
 def _require_sqlite(path: Path) -> None:

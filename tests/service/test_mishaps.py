@@ -209,7 +209,7 @@ def test_it_is_not_working_while_nothing_valid_arrives(pty, serve, run):
 def test_a_fault_in_the_reduction_costs_no_drop(inside, monkeypatch, query):
     inside.start().write(LINES[:10])
     with monkeypatch.context() as patch, pytest.raises(AssertionError):
-        patch.setattr(reducer, "describe", lambda *_: 1 / 0)
+        patch.setattr(reducer, "describe_as", lambda *_: 1 / 0)
         inside.write(LINES[10:100])
     assert "ZeroDivisionError" in inside.recorder.fault
     assert query(inside.path, "SELECT count(*) FROM drops") == [(100,)]
