@@ -13,6 +13,7 @@ from gravimeter.errors import SettingsError, quoted, suggestion
 from gravimeter.settings import Settings, declared, in_section
 from gravimeter.settings.declaring import PATHS
 from gravimeter.settings.service import PROCEDURE
+from gravimeter.settings.station import overriding
 
 STATIONS = "stations"  # the table that lists them, each as [stations.NAME]
 
@@ -38,7 +39,7 @@ def given_settings(path: str | Path | None, overrides: Mapping[str, Any]) -> dic
     """The settings that the user gave, by name: those in the file, and over them the others."""
     file = _read(path)
     name = overrides.get("station", file.given.get("station"))
-    return (file.given if file.entry(name) is None else file.at(name)) | dict(overrides)
+    return (file.given if file.entry(name) is None else file.at(name)) | overriding(overrides)
 
 
 def station_names(path: str | Path | None) -> list[str]:

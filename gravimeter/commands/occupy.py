@@ -7,6 +7,7 @@ from gravimeter import config as configuration
 from gravimeter import settings
 from gravimeter.commands import options
 from gravimeter.errors import SettingsError
+from gravimeter.settings.station import overriding
 from gravimeter.views.text import formatting
 
 LONGEST_NAME = 200  # characters; it goes into every group's message
@@ -49,7 +50,9 @@ def occupy(name: str, timeout: float, **values: Any) -> None:
     in_file, chosen = configuration.given_settings(path, {}), options.given(values)
     store = files.located(chosen.pop("store", None) or in_file.get("store"))
     listed = configuration.listed_station(path, name, must_be_listed=not chosen)
-    wish = occupying.Wish.of({**(listed or {}), **chosen, "station": name}, listed is not None)
+    wish = occupying.Wish.of(
+        {**(listed or {}), **overriding(chosen), "station": name}, listed is not None
+    )
     answer = occupying.occupy(store, wish, settings.in_section("station", in_file), timeout)
 
     facts = [(key.replace("_", " ").capitalize(), value) for key, value in answer.station.items()]

@@ -16,6 +16,7 @@ from gravimeter.errors import GravimeterError, SettingsError, quoted
 from gravimeter.readers.correction_files import prepare, read_files
 from gravimeter.settings import Settings, Station
 from gravimeter.settings.service import PROCEDURE
+from gravimeter.settings.station import overriding
 from gravimeter.store.reading import StoreReader
 from gravimeter.store.rows import Announcement, Entry, Epoch
 
@@ -55,8 +56,9 @@ class Conditions(NamedTuple):
         if configured["station"] != given["station"]:
             carried = {name: value for name, value in configured.items() if name in PROCEDURE}
             carried["tide"] |= bool(configured["tide_groups"])  # the groups were the site's
-        station = settings.build(carried | given).station
-        shared = {name for name in carried.keys() - given.keys() if carried[name]}
+        laid_over = overriding(given)
+        station = settings.build(carried | laid_over).station
+        shared = {name for name in carried.keys() - laid_over.keys() if carried[name]}
         known = {name: data for name, data in self.contents.items() if name in shared}
         return self._replace(
             settings=msgspec.structs.replace(self.settings, station=station),

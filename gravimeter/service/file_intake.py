@@ -1,5 +1,6 @@
 """From a file or folder that is still being written to entries for the store."""
 
+import importlib
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -45,6 +46,7 @@ class FileIntake(Intake):
 
     def start(self, journal: Journal) -> None:
         self._journal = journal
+        importlib.import_module("gravimeter.readers.bulk")  # or some line waits for Arrow to load
         self._resume(journal.store.state("position"))
 
     def refuse(self, reason: str) -> None:

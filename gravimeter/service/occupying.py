@@ -35,7 +35,9 @@ class Wish(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, given: Mapping[str, Any], is_listed: bool) -> "Wish":
         given = settings.check_each(given)
-        names = [name for name in given if settings.declared()[name].metavar == "FILE"]
+        names = [
+            name for name in given if settings.declared()[name].metavar == "FILE" and given[name]
+        ]
         contents = {name: read_file(name, given[name]) for name in names}
         paths = {name: str(Path(given[name]).absolute()) for name in names}
         return cls(given | paths, contents, is_listed)

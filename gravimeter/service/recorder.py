@@ -107,6 +107,8 @@ class Recorder:
 
         if rows:
             publish_groups(outcome.drops[0].row)
+        if sent:  # on a busy PC, ZMQ's thread and the subscribers need this processor now
+            time.sleep(0)
         for drop, message in reducer.settle(outcome, stored):
             publish_groups(drop.row)
             self._publish(b"drop", encode(message))

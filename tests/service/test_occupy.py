@@ -12,6 +12,7 @@ from gravimeter import config
 from gravimeter.client.subscription import read_drops
 from gravimeter.errors import ServiceError, SettingsError
 from gravimeter.service.occupying import Wish, occupy
+from gravimeter.settings.station import overriding
 from gravimeter.store import mailbox
 
 LINES = frames(drops(np.random.default_rng(1), (8, 30)))
@@ -189,3 +190,13 @@ def test_config_checks_and_prints_every_listed_station(tmp_path, run):
     (tmp_path / "again.toml").write_text(run("config print --config g.toml").stdout, "utf-8")
     message = run("config check again.toml", status=2).stderr
     assert all(word in message for word in ("Pecný", "longitude")), json.dumps(message)
+
+
+def test_a_switch_that_is_off_cancels_the_configured_files_too(tmp_path, inside):
+    (tmp_path / "g.toml").write_text("[station]\npolar_x = 0.1\npolar_y = 0.2\n")
+    assert config.given_settings(tmp_path / "g.toml", {"polar": False})["polar_x"] is None
+
+    inside.start(**PIER_A, polar_x=0.1, polar_y=0.2).stop()
+    assert "polar" in occupy(inside.path, Wish.of(PIER_B, False), {}, 5).corrections
+    wish = Wish.of(overriding(PIER_B | {"polar": False}), False)
+    assert occupy(inside.path, wish, {}, 5).corrections == ("tide",)
