@@ -39,14 +39,14 @@ def silence() -> Drops:
 
 
 def before_input(first: Drops) -> Drops:
-    """The event, if any, that parts a file from the one before it, given the file's first drops.
+    """The event that parts a file from the one before it, given the file's first drops.
 
     Only drop numbers, or times without groups, can show that a group goes on in a new file.
     """
     drop = row(first)
     may_go_on = drop.drop != NONE or (drop.group == NONE and not math.isnan(drop.time))
-    event = blank(0 if may_go_on else 1)
-    event["kind"] = Kind.NEW_RECORD
+    event = blank(1)
+    event["kind"] = Kind.NEW_FILE if may_go_on else Kind.NEW_RECORD
     return event
 
 

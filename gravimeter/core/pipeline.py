@@ -91,10 +91,6 @@ class Pipeline:
         self._grouper.restore(state.numbering, drops)
         self._judge.restore(state.memory)
 
-    def forget_clock(self) -> None:
-        """Do not take it for a jump of the clock if what follows is earlier."""
-        self._grouper.forget_clock()
-
     @property
     def missed(self) -> int:
         """How many drops the instrument's numbers have skipped."""

@@ -48,7 +48,6 @@ class Reducer:
         for batch in (batch for batch in batches if len(batch.drops)):
             if self._pipeline and not source.drops:
                 self._feed(make.before_input(batch.drops), {})
-                self._pipeline.forget_clock()
             if batch.origin != origin:
                 chosen, origin = chosen or settings.build(self.given), batch.origin
                 self._files = read_files(chosen.station) if self._files is None else self._files

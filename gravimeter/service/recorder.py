@@ -113,7 +113,7 @@ class Recorder:
             publish_groups(drop.row)
             self._publish(b"drop", encode(message))
         publish_groups(self._journal.last_row)
-        self.counts.update(reducer.new_counts())
+        self.counts += reducer.new_counts()  # never below 0, though a hole from before is filled
         self._conclude(reducer, entry, outcome.groups)
         if self._replies and not rows and reducer.repeats_end_of_group(outcome):
             self._reply_with(reducer, [reducer.last_group] if reducer.last_group else [])

@@ -3,6 +3,7 @@
 import bisect
 import contextlib
 import functools
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -167,10 +168,10 @@ class Reducer:
                     self.mid_group = seat[0] == next_seq and len(self.open_drops) < usual
         return found
 
-    def new_counts(self) -> dict[str, int]:
-        """How many drops were missed, repeated and replaced since the last call."""
+    def new_counts(self) -> Counter[str]:
+        """How many more drops were missed, repeated and replaced since the last call."""
         before, self._counted = self._counted, self._counts()
-        return {name: count - before[name] for name, count in self._counted.items()}
+        return Counter({name: count - before[name] for name, count in self._counted.items()})
 
     def _counts(self) -> dict[str, int]:
         pipeline = self.pipeline

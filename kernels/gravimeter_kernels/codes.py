@@ -71,3 +71,4 @@ class Kind(Code):
     SILENCE = 2  # no drop: the open group ends here
     REPLACED = 3  # stored only: a re-measurement took its place
     NEW_RECORD = 4  # no drop: like a silence, and nothing after it repeats or continues the past
+    NEW_FILE = 5  # no drop: the open group may go on, but an earlier time is no jump of the clock

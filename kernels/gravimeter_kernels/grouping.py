@@ -55,6 +55,8 @@ class Cursor:
     """The open group is `drops[start:stop]` of the tape."""
     flags: int
     last_row: int
+    in_new_file: bool
+    """Whether the next drop is the first of another file."""
     closed: int
     """How many groups the latest batch closed."""
     missed: int
@@ -101,6 +103,9 @@ def place_drops(batch: Drops, tape: Tape) -> int:
                 ring.seen = 0
                 forget(numbering)
             continue
+        if drop.kind == Kind.NEW_FILE:
+            cursor.in_new_file = True
+            continue
         number = number_in_use(ring, recent, drop)
         if is_repeat(ring, recent, drop, number):
             drop.kind = Kind.REPEAT
@@ -115,6 +120,8 @@ def place_drops(batch: Drops, tape: Tape) -> int:
         if not follows:
             _close(tape)
             number = NONE if drop.drop == NONE else number
+        if cursor.in_new_file:  # only now, since closing the last file's group trusts its time
+            cursor.in_new_file, numbering.trusted_time = False, 0.0
         drop.place = cursor.stop
         if cursor.start == cursor.stop:
             steps = _open(drop, number, follows, gap, numbering, cursor)

@@ -5,7 +5,7 @@ import numpy as np
 
 import gravimeter
 from bench import projects, recordings
-from bench.rig import START
+from bench.rig import START, iso
 
 VALUES = recordings.drops(np.random.default_rng(2), (4, 50))
 
@@ -76,3 +76,19 @@ def test_a_table_waits_in_its_file_until_it_can_be_corrected(tmp_path, serve, ru
         as_json(gravimeter.replay(service.store).groups), gravimeter.replay(path, **site).groups[:2]
     )
     assert "one way only" in run("serve --reply --source", path, status=2).stderr
+
+
+def test_an_earlier_file_is_no_jump_of_the_clock(tmp_path, serve):
+    folder = tmp_path / "tables"
+    folder.mkdir()
+    for name, start, values in ("a", START + 86400, VALUES[:3]), ("b", START, VALUES):
+        rows = (f"{iso(start + 10 * i)},{value:.2f}\n" for i, value in enumerate(values.ravel()))
+        (folder / f"{name}.csv").write_text("time,gravity\n" + "".join(rows))
+    service, subscriber = serve(folder)
+    subscriber.until("status", seq=4)
+    expected = gravimeter.replay(folder).groups
+    assert [(group.n, "clock-jump" in group.flags) for group in expected] == [
+        (n, False) for n in (100, 50, 100, 100)
+    ]
+    for options in {}, {"k": 10}:
+        assert_same(as_json(gravimeter.replay(service.store, **options).groups), expected)

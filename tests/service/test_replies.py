@@ -105,3 +105,19 @@ def test_over_a_cable_it_gives_up_waiting_and_says_when_the_target_is_reached(pt
     assert b"$ACK,12,30,R*" in heard
     assert lines[-1].startswith(b"$GRP,12,29,30,")
     assert lines[-1][:-5].endswith(b",1")
+
+
+def test_a_hole_from_before_a_restart_does_not_make_the_missed_drops_negative(inside):
+    lines = group(1)
+    inside.start(reply=True).write(lines[:9] + lines[10:])
+    assert inside.recorder.counts["missed"] == 1
+    inside.start(reply=True).write(lines[9:10])
+    assert (inside.recorder.counts["missed"], inside.groups[0]["n"]) == (0, 30)
+
+
+def test_a_group_closes_after_a_kill_that_followed_its_last_ack(inside, monkeypatch):
+    monkeypatch.setattr(inside.start(reply=True).recorder, "close_group", lambda: None)
+    inside.write(group(1))
+    assert (inside.sent[-1], inside.groups) == ("ACK,1,30,K", [])
+    inside.start(reply=True)
+    assert inside.sent[-1] == conclusion(inside.groups[0])
