@@ -1,9 +1,5 @@
 """Replay and screening, as whole processes."""
 
-import itertools
-import shlex
-import time
-
 import numpy as np
 
 import gravimeter
@@ -12,7 +8,7 @@ from bench.speed import peers
 from bench.speed.timing import PEERS, Row, per_call, process
 
 REPLAY = rig.command("replay")
-CORRECTIONS = shlex.split("--tide --latitude 40 --longitude 116 --polar-x 0.1 --polar-y 0.3")
+MILLION = 1_000_000
 
 
 def replay_rows(rng, folder, options):
@@ -26,13 +22,15 @@ def replay_rows(rng, folder, options):
     )
     large = recordings.plain_csv(folder / "large.csv", options.drops, rng)
     seconds, memory = process(*REPLAY, large)
-    forms = itertools.product(["c", "pyarrow"], ["times", "gravity alone"])
-    timed = {form: process(*PEERS, "pandas_astropy", large, *form) for form in forms}
-    for columns in "times", "gravity alone":
-        engine = min(["c", "pyarrow"], key=lambda engine: timed[engine, columns])
-        peer = f"pandas ({engine}, {columns}), astropy"
-        yield Row(f"CSV of {options.drops:,} drops", seconds, peer, timed[engine, columns][0])
-        yield Row("Its peak memory", memory, peer, timed[engine, columns][1], "MB")
+    for times in "every time", "a time for each group", "no times":
+        timed = {
+            engine: process(*PEERS, "pandas_astropy", large, engine, times)
+            for engine in ("c", "pyarrow")
+        }
+        engine = min(timed, key=timed.get)
+        peer = f"pandas ({engine}, {times}), astropy"
+        yield Row(f"CSV of {options.drops:,} drops", seconds, peer, timed[engine][0])
+        yield Row("Its peak memory", memory, peer, timed[engine][1], "MB")
 
 
 def _stored(folder, values):
@@ -42,39 +40,26 @@ def _stored(folder, values):
         subscriber = rig.Subscriber(service.endpoint, ["status"])
         with subscriber.socket:
             subscriber.until("status", seq=len(values))
-        started = time.perf_counter()
-        next(group for group in gravimeter.subscribe(service.endpoint) if group.seq == len(values))
-        return service.store, time.perf_counter() - started
+        return service.store
 
 
 def path_rows(rng, folder, options):
-    """Each path beside itself at a tenth of the size. Linear growth keeps the ratio above 0.1."""
-    timed = {}
-    for count in 200_000, 2_000_000:
-        own = folder / str(count)
-        own.mkdir()
-        plain = recordings.plain_csv(own / "plain.csv", count, rng)
-        values = recordings.drops(rng, (count // 100, 100))
-        (own / "frames.log").write_bytes(b"".join(rig.frames(values)))
-        paths = {
-            "plain CSV": [plain],
-            "with corrections": [plain, *CORRECTIONS],
-            "`--json --out`": [plain, "--json", "--out", own / "groups.csv"],
-            "`--drops`": [plain, "--drops", own / "drops.csv"],
-            "`--report`": [plain, "--report", own / "report.html"],
-            "`--compare`": [plain, "--compare"],
-            "Micro-g drop file": [recordings.micro_g(own / "a.drop.txt", values)],
-            "capture of frames": [own / "frames.log"],
-            "store": [_stored(own, values)[0]],
-        }
-        for name, arguments in paths.items():
-            timed.setdefault(f"2,000,000 drops: {name}", []).append(process(*REPLAY, *arguments)[0])
-        (own / "history").mkdir()
-        timed.setdefault("Catching up on 100,000 groups", []).append(
-            _stored(own / "history", recordings.drops(rng, (count // 20, 5)))[1]
-        )
-    for name, (tenth, whole) in timed.items():
-        yield Row(name, whole, "a tenth of the size", tenth)
+    """The other ways through replay, each beside the plain CSV of as many drops."""
+    plain = recordings.plain_csv(folder / "plain.csv", MILLION, rng)
+    values = recordings.drops(rng, (MILLION // 100, 100))
+    (folder / "frames.log").write_bytes(b"".join(rig.frames(values)))
+    paths = {
+        "a capture of frames": [folder / "frames.log"],
+        "a store": [_stored(folder, values)],
+        "a Micro-g drop file": [recordings.micro_g(folder / "a.drop.txt", values)],
+        "with `--report`": [plain, "--report", folder / "report.html"],
+        "with `--json --out`": [plain, "--json", "--out", folder / "groups.csv"],
+        "with `--drops`": [plain, "--drops", folder / "drops.csv"],
+        "with `--compare`": [plain, "--compare"],
+    }
+    usual = process(*REPLAY, plain, rounds=5)[0]
+    for name, arguments in paths.items():
+        yield Row(f"A million drops, {name}", process(*REPLAY, *arguments)[0], "plain CSV", usual)
 
 
 def screen_rows(rng, folder, options):

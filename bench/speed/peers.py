@@ -78,9 +78,9 @@ def pandas_astropy(path, engine, times):
     import pandas as pd
     from astropy.stats import sigma_clip
 
-    table = pd.read_csv(path, engine=engine, usecols=None if times == "times" else ["gravity"])
-    if times == "times":
-        print(pd.to_datetime(table["time"][::100]).max())
+    table = pd.read_csv(path, engine=engine, usecols=["gravity"] if times == "no times" else None)
+    if times != "no times":
+        print(pd.to_datetime(table["time"][:: 1 if times == "every time" else 100]).max())
     kept = sigma_clip(table["gravity"].to_numpy().reshape(-1, 100), axis=1)
     _campaign(kept.mean(1), kept.std(1, ddof=1) / kept.count(1) ** 0.5)
 

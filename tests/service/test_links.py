@@ -164,5 +164,6 @@ def test_a_cold_start_loses_nothing_and_can_be_stopped(pty, serve, tmp_path):
     subscriber.until("status", link="up", drops=0, ready=False)
     pty.write(lines[70:])
     assert means(subscriber) == MEANS
+    subscriber.until("status", seq=3)  # a group comes before its last drop
     assert len(subscriber.seen["drop"]) == 80
     assert "compiling" in service.log
