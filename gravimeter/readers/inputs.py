@@ -84,8 +84,9 @@ def read(
         elif item == STANDARD_INPUT:
             yield from text.read(sys.stdin.buffer, request, hear)
         elif stored.is_store(Path(item)):  # replay reads one itself, unless it is to be reread
-            with stored.as_capture(Path(item)) as lines:
-                yield from text.read(lines, request, hear)
+            for origin, lines in stored.captures(Path(item)):
+                batches = text.read(lines, request, hear)
+                yield from (batch._replace(origin=origin) for batch in batches)
         else:
             with Path(item).open("rb") as file:
                 yield from text.read(file, request._replace(path=Path(item)), hear)

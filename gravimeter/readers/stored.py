@@ -47,16 +47,6 @@ def opened(path: Path, name: str = "") -> Iterator[StoreReader]:
         raise InputError(f"{prefix}{error}") from None
 
 
-@contextlib.contextmanager
-def as_capture(path: Path) -> Iterator[BinaryIO]:
-    """Its drops' lines, as they arrived."""
-    with opened(path) as store, tempfile.TemporaryFile() as file:
-        for after in range(0, store.last_drop(), PAGE):
-            file.writelines(line + b"\n" for line in store.lines(after, after + PAGE))
-        file.seek(0)
-        yield file
-
-
 def captures(path: Path) -> Iterator[tuple[Origin, BinaryIO]]:
     """Its drops' lines as they arrived, for each occupation that has any."""
     with opened(path) as store:

@@ -94,6 +94,12 @@ def test_an_option_cancels_the_stored_settings_that_it_contradicts(released, sto
     assert [term.source[:7] for term in terms] == ([source] if source else [])
 
 
+def test_lines_that_are_read_again_keep_their_stations_apart(released):
+    result = gravimeter.replay(released[0], reread=True)
+    assert [each.station for each in result.occupations] == ["Pier-A", "Pier-B"]
+    assert (result.mean, result.campaign.corrections) == (None, ())
+
+
 def test_settings_that_this_version_does_not_know_are_no_obstacle(released):
     path, published = released
     changes = (
