@@ -121,9 +121,9 @@ class Recorder:
     def _conclude(self, reducer: Reducer, entry: Entry, groups: Sequence[GroupMessage]) -> None:
         if not self._journal.failure:
             self.seq += len(groups)
-        self._reply_with(reducer, groups)
-        if entry.epoch:
+        if entry.epoch:  # first, so that the last station's `reached` cannot stop the next one
             reducer.enter(entry.epoch, entry.contents)
+        self._reply_with(reducer, groups)
 
     def _reply_with(self, reducer: Reducer, groups: Sequence[GroupMessage]) -> None:
         if self._replies and groups and not self._journal.failure:

@@ -121,3 +121,12 @@ def test_a_group_closes_after_a_kill_that_followed_its_last_ack(inside, monkeypa
     assert (inside.sent[-1], inside.groups) == ("ACK,1,30,K", [])
     inside.start(reply=True)
     assert inside.sent[-1] == conclusion(inside.groups[0])
+
+
+def test_the_last_stations_target_does_not_stop_the_next_station(inside):
+    inside.start(reply=True, station="A", target_uncertainty=50.0)
+    inside.write([line for number in range(1, 11) for line in group(number)] + group(11, 10))
+    assert [line for line in inside.sent if line.startswith("GRP")][-1].endswith(",1")
+    moved = inside.configured.at({"station": "B"}, {})
+    inside.recorder.take(moved.entry_after(inside.journal.epoch, is_announced=True))
+    assert inside.sent[-1] == conclusion(inside.groups[10])
