@@ -10,15 +10,15 @@ from gravimeter.core.levels import unmeasured
 from gravimeter.core.medians import median
 from gravimeter_kernels.codes import MOVED, Flag
 from gravimeter_kernels.epoch import EARLIEST
+from gravimeter_kernels.levels import LASTING
 from gravimeter_kernels.records import Bools, Floats, Groups, Ints
+from gravimeter_kernels.review import FEWEST_KEPT
 
-LASTING = 3  # groups in a row make a level of their own, even if the old level then returns
 BEYOND_NOISE = 8.0  # uncertainties of the difference, so that chance never makes a move
 # Where the group means are themselves wild, a move must stand out from them too: by this many times
 # the lower quartile of their differences, which is 0.45 σ of one mean. That needs a few groups.
 BEYOND_USUAL, FEWEST_FOR_USUAL = 25.0, 7
 LEVEL_FROM = 5  # groups on each side of a jump, whose medians say if the level really moved
-FEWEST_KEPT = 5  # drops; a smaller group's uncertainty says too little
 
 
 class Placement(NamedTuple):
