@@ -18,7 +18,7 @@ import zmq
 import gravimeter
 from bench import rig
 from bench.recordings import drops
-from bench.speed.timing import PEERS, Row, per_call
+from bench.speed.timing import PEERS, Row, per_call, process
 from gravimeter.client.feed import Feed
 from gravimeter.client.subscription import read_drops
 from gravimeter.commands.demo import free_ports
@@ -203,7 +203,8 @@ def _joining_times(rng, parent, count):
     with tempfile.TemporaryDirectory(dir=parent) as folder, rig.serving(folder) as (pty, service):
         last, subscriber = count // 100, rig.Subscriber(service.endpoint, ["status"])
         for first in range(0, last, 500):
-            pty.write(rig.frames(drops(rng, (500, 100)), first + 1))
+            station = 5000 * (first // 500 % 7)  # µGal, so that each part is an occupation
+            pty.write(rig.frames(station + drops(rng, (500, 100)), first + 1))
         with subscriber.socket:
             subscriber.until("status", seq=last)
             service.stop()
@@ -215,12 +216,18 @@ def _joining_times(rng, parent, count):
             _join_as_page,
             lambda endpoint: next(gravimeter.subscribe(endpoint, last - 1, timeout=rig.PATIENCE)),
         ]
-        return [*per_call(joins, [service.endpoint], rounds=21), restart]
+        selecting = process(*rig.command("replay", service.store, "--occupation 1"))[0]
+        return [*per_call(joins, [service.endpoint], rounds=21), restart, selecting]
 
 
 def joining_rows(rng, folder):
     large, small = (_joining_times(rng, folder, count) for count in (LARGE_STORE, SMALL_STORE))
-    names = "A page joins", "A subscriber joins", "A restart, until ready, with"
+    names = (
+        "A page joins",
+        "A subscriber joins",
+        "A restart, until ready, with",
+        "`replay` of one occupation out of",
+    )
     for name, ours, theirs in zip(names, large, small, strict=True):
         yield Row(f"{name} a store of {LARGE_STORE:,} drops", ours, f"of {SMALL_STORE:,}", theirs)
 
