@@ -5,23 +5,26 @@ import io
 import itertools
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
+import numpy as np
 
 from gravimeter.core.corrections import Included
 from gravimeter.core.origin import Origin
 from gravimeter.core.setup import station_of
-from gravimeter.errors import InputError
+from gravimeter.errors import InputError, quoted
 from gravimeter.parsing.times import Clock, refuse
 from gravimeter.parsing.wire import Decoder
 from gravimeter.settings import Input, in_section
-from gravimeter.settings.station import needs_time
 from gravimeter.store.reading import StoreReader
+from gravimeter.store.rows import Epoch
 from gravimeter.store.schema import MAGIC
-from gravimeter_kernels.records import SENT
+from gravimeter_kernels.codes import Kind
+from gravimeter_kernels.epoch import EARLIEST
+from gravimeter_kernels.records import SENT, Drops
 
 PAGE = 20_000  # drops
 
@@ -68,30 +71,36 @@ def captures(path: Path) -> Iterator[tuple[Origin, BinaryIO]]:
                     yield origin, file
 
 
-def require_same_reading(store: StoreReader, given: Mapping[str, Any]) -> None:
-    """Its lines were read as they arrived. Refuse settings under which they would differ."""
-    epochs = store.epochs()
-    changes = {
-        name: value
-        for name, value in in_section("input", given).items()
-        if epochs and value not in (None, epochs[-1].settings.get(name))
-    }
-    for epoch in epochs:
-        needs_zone = needs_time(given) and not needs_time(epoch.settings)
-        if changes or needs_zone:
-            lines = store.lines(epoch.first_drop - 1, epoch.first_drop + 100)
-            used = in_section("input", epoch.settings)
-            now = _meaning(lines, Input(**used | changes), needs_zone, refuse)
-            if now != _meaning(lines, Input(**used), False, lambda objection: None):
-                raise InputError(
-                    f"the service read its lines with another {' or '.join(changes)}:"
-                    " to read them anew, add --reread"
-                )
+def changed_reading(epochs: Sequence[Epoch], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given settings for reading lines that differ from the service's latest."""
+    latest = epochs[-1].settings if epochs else {}
+    asked = in_section("input", given)
+    return {name: value for name, value in asked.items() if value not in (None, latest.get(name))}
 
 
-def _meaning(
-    lines: list[bytes], settings: Input, needs_zone: bool, object_to: Callable[[str], None]
-) -> list[bytes]:
-    clock = Clock(settings.time_zone, settings.date_order, needs_zone, object_to)
-    drops = Decoder(settings.format or "frame", settings, clock).decode(lines).drops
-    return [drops[name].tobytes() for name in SENT]
+class Rereader:
+    """Reads one epoch's stored lines again, under changed settings."""
+
+    def __init__(self, epoch: Epoch, changes: Mapping[str, Any], needs_zone: bool) -> None:
+        options = Input(**in_section("input", epoch.settings) | dict(changes))
+        clock = Clock(options.time_zone, options.date_order, needs_zone, refuse)
+        self._decoder, self._changes = Decoder(options.format or "frame", options, clock), changes
+
+    def check_zone(self, lines: Sequence[bytes]) -> None:
+        """Raises InputError if a correction needs a zone that these lines do not name."""
+        self._decoder.decode(lines)
+
+    def mend(self, drops: Drops, lines: Sequence[bytes]) -> None:
+        """Give stored drops the fields that their lines now have."""
+        decoded, measured = self._decoder.decode(lines), drops["kind"] == Kind.DROP
+        if len(decoded.drops) != np.count_nonzero(measured):
+            why = [f" ({quoted(bad.line)}: {bad.reason})" for bad in decoded.bad[:1]]
+            raise InputError(
+                f"its lines cannot be read with another {' or '.join(self._changes)}{''.join(why)}:"
+                " to read them as a file, add --reread"
+            )
+        again, arrived = decoded.drops, drops["time"][measured]
+        # A line that shows no date keeps the time at which it arrived.
+        again["time"] = np.where(again["time"] >= EARLIEST, again["time"], arrived)
+        for name in *SENT, "poor":
+            drops[name][measured] = again[name]

@@ -24,15 +24,17 @@ from gravimeter.core.setup import Setup, station_of
 from gravimeter.errors import GravimeterError, SettingsError, quoted
 from gravimeter.readers.batches import Source
 from gravimeter.readers.correction_files import prepare
-from gravimeter.readers.stored import require_same_reading
+from gravimeter.readers.stored import Rereader, changed_reading
 from gravimeter.recorded.reducing import Reducer
 from gravimeter.recorded.selection import Selection
-from gravimeter.settings.station import overriding
+from gravimeter.settings.station import needs_time, overriding
 from gravimeter.store.reading import StoreReader
+from gravimeter.store.rows import Epoch
 from gravimeter_kernels.codes import Kind
 from gravimeter_kernels.records import GROUP, SENT, Drops, Groups, Ints
 
 PAGE = 40_000  # drops read at a time
+SAMPLE = 100  # lines that show whether the times name their zone
 
 _decode_group = msgspec.json.Decoder(Group).decode
 
@@ -66,7 +68,6 @@ class StoreReplay:
     def run(self, selection: Selection | None) -> Outline | None:
         """With a selection, read only its groups, and return the store's outline."""
         given, groups = self._reducer.given, self._summaries()
-        require_same_reading(self._store, given)
         closed, last = self._store.last_group()[1], self._store.last_drop()
         afters = np.r_[0, groups["last_row"]]  # each group's drops follow this row
         chosen, outline = np.ones(len(groups), bool), None
@@ -134,10 +135,21 @@ class StoreReplay:
                 self._enter(place, self._setup(place))
             if start == after:
                 self._reducer.skip_to(self._first_seq + seq_before)
-            for first in range(start, stop, PAGE):
-                drops, terms, _ = self._store.drops(first, min(first + PAGE, int(stop)))
-                self._note_read(drops)
-                self._reducer.take(drops, terms, self._source)
+            self._reduce_epoch(self._epochs[place], int(start), int(stop))
+
+    def _reduce_epoch(self, epoch: Epoch, after: int, until: int) -> None:
+        changes = changed_reading(self._epochs, self._reducer.given)
+        needs_zone = needs_time(self._reducer.given) and not needs_time(epoch.settings)
+        rereader = Rereader(epoch, changes, needs_zone) if changes or needs_zone else None
+        if rereader and not changes:
+            rereader.check_zone(self._store.lines(after, min(after + SAMPLE, until)))
+        for first in range(after, until, PAGE):
+            page = first, min(first + PAGE, until)
+            drops, terms, _ = self._store.drops(*page)
+            self._note_read(drops)
+            if rereader and changes:
+                rereader.mend(drops, self._store.lines(*page))
+            self._reducer.take(drops, terms, self._source)
 
     def _note_read(self, drops: Drops) -> None:
         """The file changes as the service runs, so the checksum is of what was read."""

@@ -143,3 +143,18 @@ def test_a_damaged_page_leaves_the_rest_and_is_named(week):
     assert 700 < again.campaign.n_drops < 800
     for each in result, again:
         assert "rows of its table drops are missing" in each.inputs[0].notes[0]
+
+
+def test_long_lines_are_read_again_in_another_unit_or_with_a_requirement(pty, serve):
+    values = drops(np.random.default_rng(4), (1, 50), "clean")[0]
+    service, subscriber = serve(pty.path, "--format json --group-size 50 --station Pier")
+    pty.write(
+        json.dumps({"note": "x" * 800, "fit": place % 10, "gravity": value / 1000}).encode() + b"\n"
+        for place, value in enumerate(values.tolist())
+    )
+    subscriber.groups(1)
+    [group] = gravimeter.replay(service.store, unit="mGal", require="fit<9").groups
+    assert (group.station, {drop.reason for drop in group.rejected}) == ("Pier", {"quality"})
+    assert group.mean == pytest.approx(values[np.arange(50) % 10 < 9].mean(), abs=1e-3)
+    with pytest.raises(gravimeter.InputError, match=r"another format .* add --reread"):
+        gravimeter.replay(service.store, format="frame")

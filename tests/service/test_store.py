@@ -219,9 +219,10 @@ def test_a_wrong_unit_and_zone_show_and_can_be_mended_from_the_stored_lines(pty,
     assert "in mGal" in subscriber.until("status", drops=30)["problem"]
     service.stop()
     site = {"tide": True, "latitude": 40, "longitude": 116}
-    for options, words in ({"unit": "mGal"}, "--reread"), (site, "--time-zone"):
-        with pytest.raises(gravimeter.InputError, match=words):
-            gravimeter.replay(service.store, open_group=True, **options)
+    with pytest.raises(gravimeter.InputError, match="--time-zone"):
+        gravimeter.replay(service.store, open_group=True, **site)
+    mean = gravimeter.replay(service.store, open_group=True, unit="mGal").mean
+    assert mean == pytest.approx(gravimeter.reduce_group(VALUES.ravel()[:30]).mean, abs=1e-3)
 
     service.start("--columns time,gravity --group-size 50 --unit mGal")
     subscriber.until("status", ready=True, link="up", drops=0)
