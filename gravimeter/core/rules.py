@@ -16,9 +16,11 @@ from gravimeter_kernels.records import Codes, Drops, Floats, Ints
 from gravimeter_kernels.rule_records import GIVEN, RULE, SUMMARY, Judged, Summaries
 from gravimeter_kernels.verdict import judge_groups
 
-DROPS_PER_TASK = 10_000  # they take about as long to judge as a thread takes to start
+CORES = os.cpu_count() or 1
+DROPS_PER_TASK = 5000  # they take several times as long to judge as a thread takes to wake
 NO_DROPS = make.blank(0)  # for values that are the readings themselves
 
+_helpers = ThreadPoolExecutor(max(CORES - 1, 1))  # its threads start when they are first needed
 _CODE, _empty = np.dtype(np.uint8), np.empty  # looking a name up in numpy is slow
 
 
@@ -81,11 +83,10 @@ class Rule:
             for first in tasks:  # each thread takes the next, so that none waits for a slow one
                 judge_groups(self.row, *_part(judged, slice(first, first + step)))
 
-        helpers = min(os.cpu_count() or 1, count // step) - 1
-        with ThreadPoolExecutor(max(helpers, 1)) as pool:
-            helping = [pool.submit(work) for _ in range(helpers)]
-            work()
-            for helper in helping:
+        helping = [_helpers.submit(work) for _ in range(min(CORES, count // step) - 1)]
+        work()
+        for helper in helping:
+            if not helper.cancel():  # where the cores are busy with reading, it may not have begun
                 helper.result()
 
     def _judge_in_plane(self, judged: Judged) -> None:
