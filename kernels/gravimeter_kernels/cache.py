@@ -134,15 +134,21 @@ def _checksum(folder: Path) -> str:
 def _with_imports(source: Path, found: set[Path]) -> set[Path]:
     """A module, and the modules beside it that it imports, directly or not."""
     found.add(source)
-    for name in set(re.findall(r"\w+", " ".join(_IMPORT.findall(_text(source))))):
-        if (other := source.with_name(f"{name}.py")) in _modules(source.parent) - found:
+    for other in _imported_by(source):
+        if other not in found:
             _with_imports(other, found)
     return found
 
 
 @functools.cache
-def _modules(package: Path) -> set[Path]:
-    return set(package.glob("*.py"))
+def _imported_by(source: Path) -> list[Path]:
+    words = set(re.findall(r"\w+", " ".join(_IMPORT.findall(_text(source)))))
+    return [path for name, path in _modules(source.parent).items() if name in words]
+
+
+@functools.cache
+def _modules(package: Path) -> dict[str, Path]:
+    return {path.stem: path for path in package.glob("*.py")}
 
 
 @functools.cache
@@ -152,9 +158,8 @@ def _text(source: Path) -> str:
 
 def _digest(content: str | bytes) -> str:
     """Short, since paths on Windows are."""
-    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[
-        :10
-    ]
+    data = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:10]
 
 
 @functools.cache
