@@ -2,7 +2,8 @@
 
 Groups are compared two apart. That way a slow signal widens the limits, while an A10's two
 alternating laser modes do not count at all. The limits were chosen on simulated occupations, so
-that fewer than one healthy occupation in a hundred shows a step.
+that fewer than one healthy occupation in a hundred shows a step, if the groups' uncertainties are
+true. With many pauses and twice the scatter that those explain, up to four in a hundred do.
 """
 
 from typing import NamedTuple
