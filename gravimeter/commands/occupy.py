@@ -21,14 +21,7 @@ log = logging.getLogger(__name__)
 @options.settings(
     "store", *(name for name in settings.Settings().flat("station") if name != "station")
 )
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 3600, min_open=True),
-    default=30.0,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long to wait for the service.",
-)
+@options.timeout(default=30.0)
 def occupy(name: str, timeout: float, **values: Any) -> None:
     """Tell the service that the instrument is now set up at STATION.
 

@@ -18,6 +18,17 @@ client_keys = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 
 
+def timeout(default: float) -> Callable[[F], F]:
+    return click.option(
+        "--timeout",
+        type=click.FloatRange(0, 3600, min_open=True),
+        default=default,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for the service.",
+    )
+
+
 def settings(*wanted: str) -> Callable[[F], F]:
     """An option for each setting that is named, or whose section is."""
 

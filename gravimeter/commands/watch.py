@@ -61,14 +61,7 @@ def _serve_page(board: "Board", port: int) -> None:
 @click.command()
 @options.endpoint
 @options.as_json
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 3600, min_open=True),
-    default=3.0,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long to wait for the service.",
-)
+@options.timeout(default=3.0)
 @click.option(
     "--max-age", type=float, metavar="SECONDS", help="Also fail if no drop has come for this long."
 )
