@@ -1,7 +1,8 @@
 """Errors whose message is meant for the user."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class GravimeterError(Exception):
@@ -22,6 +23,17 @@ class ServiceError(GravimeterError):
 
 class StoreChanged(ServiceError):
     """Another store is behind the endpoint, so that `seq` no longer means the same groups."""
+
+
+@contextlib.contextmanager
+def naming(name: str, in_place_of: str = "") -> Iterator[None]:
+    """An error in reading begins with `name`, and no longer with `in_place_of`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{name}: {str(error).removeprefix(in_place_of)}") from None
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ A folder of projects asks for the same files hundreds of times, so what they hol
 import contextlib
 import functools
 import gzip
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from gravimeter.core.origin import Origin
 from gravimeter.core.results import moment
 from gravimeter.core.setup import Setup
 from gravimeter.core.wave_groups import WaveGroup
-from gravimeter.errors import InputError
+from gravimeter.errors import InputError, naming
 from gravimeter.readers import pole_tables, wave_groups
 from gravimeter.readers.stream import GZIP
 from gravimeter.settings import Input, Settings, Station
@@ -112,15 +112,9 @@ def _paths(station: Station) -> dict[str, str]:
     return paths
 
 
-@contextlib.contextmanager
-def _naming(name: str, path: str) -> Iterator[None]:
-    """An error says which file it is about."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{name} {path}: {error.strerror or error}") from None
-    except InputError as error:
-        raise InputError(f"{name} {path}: {str(error).removeprefix(f'{path}: ')}") from None
+def _naming(name: str, path: str) -> contextlib.AbstractContextManager[None]:
+    """An error says which setting and which file it is about."""
+    return naming(f"{name} {path}", in_place_of=f"{path}: ")
 
 
 def _data(name: str, path: str, files: Mapping[str, bytes]) -> bytes:

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from gravimeter.errors import InputError
+from gravimeter.errors import InputError, naming
 from gravimeter.readers import folders, memory, stored, text
 from gravimeter.readers.aqg import Dataset
 from gravimeter.readers.batches import Batch, Request, Source
@@ -76,7 +76,7 @@ def read(
         digest.update(chunk)
         advance(int(share * len(chunk)))
 
-    with _named(source.name):
+    with naming(source.name):
         if isinstance(item, Dataset):
             yield from _read_dataset(item, request, hear)
         elif not is_path(item):
@@ -93,16 +93,6 @@ def read(
     source.sha256 = source.sha256 or digest.hexdigest()
 
 
-@contextlib.contextmanager
-def _named(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror or error}") from None
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-
-
 def _read_dataset(dataset: Dataset, request: Request, hear: Callable[..., None]) -> Iterator[Batch]:
     """Its checksum is that of its raw files, joined in their order."""
     source = request.source
@@ -111,7 +101,7 @@ def _read_dataset(dataset: Dataset, request: Request, hear: Callable[..., None])
         packed = path.root.getinfo(path.at) if isinstance(path, zipfile.Path) else None
         share = packed.compress_size / max(packed.file_size, 1) if packed else 1
         hear_file = functools.partial(hear, share=share)
-        with _named(path.name), contextlib.suppress(NoRows):  # as after a sudden stop
+        with naming(path.name), contextlib.suppress(NoRows):  # as after a sudden stop
             try:
                 with path.open("rb") as file:
                     for batch in text.read(file, request._replace(path=path), hear_file):
